@@ -1,0 +1,1 @@
+"""A ReAct agent for LangGraph."""

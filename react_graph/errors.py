@@ -1,0 +1,54 @@
+"""The errors that react-graph raises on purpose. Each message is one line that names the cause."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+class ReactGraphError(Exception):
+    """The base of every error below."""
+
+
+class ConfigError(ReactGraphError, ValueError):
+    """An argument, a setting or an input is wrong. Trying again cannot help."""
+
+
+class MissingExtraError(ConfigError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra: "
+            f'run pip install ".[{extra}]" in a clone of react-graph.'
+        )
+
+
+class ModelError(ReactGraphError):
+    """The model's server is down or keeps failing. The run can be resumed."""
+
+
+class PromptTooLongError(ModelError):
+    """The prompt does not fit the model's context window."""
+
+
+class BadRepliesError(ReactGraphError):
+    """The model gave no usable reply, however often it was asked."""
+
+    def __init__(self, attempts: Sequence[Mapping[str, Any]], usage: Mapping[str, Any]) -> None:
+        super().__init__(
+            f"The model gave no usable reply in {len(attempts)} attempts. "
+            f"The last fault: {attempts[-1]['fault']}"
+        )
+        self.attempts = attempts
+        self.usage = usage
+
+
+class StoreError(ReactGraphError):
+    """The database of runs cannot be opened, read or written."""
+
+
+class UnknownThreadError(StoreError, LookupError):
+    """The database has no thread of that id."""
+
+
+class ThreadBusyError(StoreError):
+    """Another run holds the thread."""

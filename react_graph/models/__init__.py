@@ -1,0 +1,1 @@
+"""Chat models: tool calling for any of them, provider presets and the embedded model."""

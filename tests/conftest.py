@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_user_settings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("REACT_GRAPH_") or name.endswith(("_API_KEY", "_API_TOKEN")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Call with a reason when a service is absent: a skip, or under CI a failure."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip

@@ -1,0 +1,1 @@
+"""Plain LangChain tools: a calculator, search, identity look-ups and images."""
