@@ -1,0 +1,55 @@
+"""A past decision as the model would have written it, so that a server's prefix cache holds."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from react_graph.protocol.decision import Call, Decision
+from react_graph.protocol.spec import FINAL_ANSWER, ToolSpec, python_names
+
+
+def write_json(decision: Decision) -> str:
+    step: dict[str, Any] = {"thought": decision.thought} if decision.thought else {}
+    actions = [{"name": call.name, "parameters": call.args} for call in decision.calls]
+    if actions:
+        step["action"] = actions[0] if len(actions) == 1 else actions
+    else:
+        step[FINAL_ANSWER] = decision.answer
+    return json.dumps(step, ensure_ascii=False)
+
+
+def write_python(decision: Decision, tools: Mapping[str, ToolSpec]) -> str:
+    """`tools` is keyed by real name. A call to a tool that is no longer there is still written."""
+    thought = decision.thought.replace("\r", " ").replace("\n", " ")
+    lines = [f"# {thought}"] if thought else []
+    lines += [_call(call, tools.get(call.name)) for call in decision.calls]
+    if not decision.calls:
+        keyword = "text" if isinstance(decision.answer, str) else "value"
+        lines.append(f"{FINAL_ANSWER}({keyword}={_literal(decision.answer)})")
+    return "\n".join(lines)
+
+
+def _call(call: Call, tool: ToolSpec | None) -> str:
+    if tool:
+        name, keywords = tool.python_name, tool.python_parameters
+    else:
+        name = python_names([call.name], [FINAL_ANSWER])[call.name]
+        keywords = python_names(call.args)
+    arguments = (
+        f"{keywords.get(key, key)}={_literal(value)}"
+        if keywords.get(key, key).isidentifier()
+        else f"**{_literal({key: value})}"
+        for key, value in call.args.items()
+    )
+    return f"{name}({', '.join(arguments)})"
+
+
+def _literal(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return repr(value)
+    if isinstance(value, Mapping):
+        pairs = (f"{_literal(str(key))}: {_literal(item)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    return json.dumps(value, ensure_ascii=False)
