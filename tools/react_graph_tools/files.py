@@ -135,7 +135,7 @@ def _chinese(data: bytes) -> str | None:
 
 def _western(data: bytes) -> str | None:
     text = _attempt(data, "cp1252")
-    if text is None:
+    if text is None or _CONTROL.search(text):
         return None
     # Russian or Greek in its own code page would read as whole words of accented letters.
     runs = _NON_ASCII.findall(text)

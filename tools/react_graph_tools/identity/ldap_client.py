@@ -1,0 +1,142 @@
+"""Paged, read-only searches over ldap3. Importing this needs the `ldap` extra."""
+
+import os
+import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+import ldap3
+from ldap3.core.exceptions import LDAPCommunicationError, LDAPException
+
+from react_graph_tools.errors import SetupError
+from react_graph_tools.identity import remote
+from react_graph_tools.web import ServiceError, pick, retrying
+
+Entry = tuple[str, dict[str, list[bytes]]]
+
+_PAGING = "1.2.840.113556.1.4.319"
+_OVER_LIMIT = (4, 11)
+_BUSY = (51, 52)
+_ADVICE = {
+    32: "Check the base DN, and that LDAP_BIND_DN may read it.",
+    34: "Check the base DN and LDAP_BIND_DN.",
+    48: "Set LDAP_BIND_DN and LDAP_PASSWORD.",
+    49: "Check LDAP_BIND_DN and LDAP_PASSWORD.",
+    **dict.fromkeys(_OVER_LIMIT, "The answer would be incomplete; raise the account's limit."),
+}
+
+
+class _VerifiedTls(ldap3.Tls):  # type: ignore[misc]
+    """ldap3 verifies nothing by default, and checks host names with code of its own."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__()
+        self._context = context
+
+    def wrap_socket(self, connection: Any, do_handshake: bool = False) -> None:
+        host = connection.server.host
+        try:
+            connection.socket = self._context.wrap_socket(connection.socket, server_hostname=host)
+        except ssl.SSLCertVerificationError as error:
+            # ldap3 rebuilds any error from its text, so the reason has to be in there.
+            raise OSError(f"certificate not trusted: {error.verify_message}") from None
+
+
+class LdapClient:
+    """Each search has its own connection, so threads share nothing and nothing goes stale."""
+
+    def __init__(self, url: str) -> None:
+        self._url = remote.split_url(url, "LDAP_BIND_DN and LDAP_PASSWORD")
+        self._base = unquote(self._url.path).strip("/")
+        if "=" not in self._base:
+            raise SetupError("An LDAP URL ends in its base DN: ldaps://host/dc=example,dc=com.")
+        self._account = os.environ.get("LDAP_BIND_DN") or None
+        self._password = os.environ.get("LDAP_PASSWORD") or None
+        # With only one of the two, servers bind anonymously and show less without a word.
+        if self._account or self._password:
+            for variable in ("LDAP_BIND_DN", "LDAP_PASSWORD"):
+                if not os.environ.get(variable):
+                    raise SetupError(f"An LDAP bind needs a name and a password: set {variable}.")
+        self._tls = _VerifiedTls(remote.tls_context("LDAP_CA_FILE"))
+
+    def search(self, test: str, attributes: Sequence[str], limit: int | None = None) -> list[Entry]:
+        """Every match, or an error. With a limit, as many as the server gives up to it."""
+        return retrying()(self._search, test, attributes, limit)
+
+    def _search(self, test: str, attributes: Sequence[str], limit: int | None) -> list[Entry]:
+        connection = None
+        try:
+            connection = self._connection()
+            connection.open()
+            plain = self._url.scheme == "ldap" and not remote.is_loopback(self._url.hostname)
+            if plain and not connection.start_tls(read_server_info=False):
+                raise ServiceError("The LDAP server refused StartTLS. Use ldaps://.")
+            connection.bind(read_server_info=False)
+            _check(connection.result)
+            return self._pages(connection, test, attributes, limit)
+        except LDAPException as error:
+            cause = " ".join(str(getattr(connection, "last_error", None) or error).split())[:200]
+            transient = isinstance(error, LDAPCommunicationError) and "certificate" not in cause
+            raise ServiceError(
+                f"Could not use the LDAP server: {cause}", transient=transient
+            ) from None
+        finally:
+            if connection is not None:
+                with suppress(LDAPException, OSError):
+                    connection.unbind()
+
+    def _connection(self) -> Any:
+        server = ldap3.Server(
+            self._url.hostname,
+            self._url.port,
+            use_ssl=self._url.scheme == "ldaps",
+            tls=self._tls,
+            get_info=ldap3.NONE,
+            connect_timeout=remote.TIMEOUT,
+        )
+        return ldap3.Connection(
+            server,
+            self._account,
+            # As bytes, so that ldap3 sends it unchanged.
+            self._password and os.fsencode(self._password),
+            read_only=True,
+            # Following a referral would send the password to a host that nobody chose.
+            auto_referrals=False,
+            receive_timeout=remote.TIMEOUT,
+        )
+
+    def _pages(
+        self, connection: Any, test: str, attributes: Sequence[str], limit: int | None
+    ) -> list[Entry]:
+        entries: list[Entry] = []
+        cookie = None
+        for _ in range(remote.MAX_RESULTS // remote.PAGE_SIZE):
+            connection.search(
+                self._base,
+                test,
+                attributes=[*{*attributes}],
+                paged_size=limit or remote.PAGE_SIZE,
+                paged_cookie=cookie,
+            )
+            result = connection.result
+            if not (limit and result["result"] in _OVER_LIMIT):
+                _check(result)
+            entries += [
+                (item["dn"], {k.lower(): v or [] for k, v in item["raw_attributes"].items()})
+                for item in connection.response
+                if item["type"] == "searchResEntry"
+            ]
+            cookie = pick(result, "controls", _PAGING, "value", "cookie")
+            if limit or not cookie:
+                return entries[:limit]
+        raise ServiceError(
+            f"The LDAP server has more than {remote.MAX_RESULTS:,} results for this."
+        )
+
+
+def _check(result: dict[str, Any]) -> None:
+    if code := result["result"]:
+        message = f"The LDAP server replied {result['description']}. {_ADVICE.get(code, '')}"
+        raise ServiceError(message.strip(), transient=code in _BUSY)

@@ -1,0 +1,123 @@
+"""Roles, what they inherit, and the privileges that they grant."""
+
+import difflib
+import graphlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from react_graph_tools.errors import SetupError
+from react_graph_tools.identity.fields import ROLE_FIELDS, as_list, as_text
+from react_graph_tools.identity.matching import Spellings, fold
+from react_graph_tools.identity.tables import Row
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    privileges: tuple[str, ...] = ()
+    inherits: tuple[str, ...] = ()
+
+
+class Roles:
+    """A checked set of roles, named in any case."""
+
+    def __init__(self, roles: Iterable[Role]) -> None:
+        self._roles: dict[str, Role] = {}
+        for role in roles:
+            if self._roles.setdefault(fold(role.name), role) is not role:
+                raise SetupError(f"the role {role.name!r} is defined twice")
+        self._spellings = Spellings(self._roles)
+        self._check_inheritance()
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and fold(name) in self._roles
+
+    def spelling(self, name: str) -> str:
+        """The name as its definition spells it, if it has one."""
+        role = self._roles.get(fold(name))
+        return role.name if role else name
+
+    def grants(self, name: str) -> dict[str, str]:
+        """Each privilege of a role, with the nearest role that grants it."""
+        granted: dict[str, str] = {}
+        queue = [fold(name)]
+        seen = {*queue}
+        for key in queue:
+            role = self._roles[key]
+            for privilege in role.privileges:
+                granted.setdefault(privilege, role.name)
+            queue.extend(parent for parent in map(fold, role.inherits) if parent not in seen)
+            seen.update(map(fold, role.inherits))
+        return granted
+
+    def hint(self, name: str) -> str:
+        """What to add to a message about an unknown role."""
+        near = [self._roles[key].name for key in self._spellings.near(fold(name))[:3]]
+        return f" (similar: {', '.join(near)})" if near else ""
+
+    def _check_inheritance(self) -> None:
+        for role in self._roles.values():
+            for parent in role.inherits:
+                if parent not in self:
+                    raise SetupError(
+                        f"the role {role.name!r} inherits the unknown role {parent!r}"
+                        + self.hint(parent)
+                    )
+        parents = {key: map(fold, role.inherits) for key, role in self._roles.items()}
+        try:
+            graphlib.TopologicalSorter(parents).prepare()
+        except graphlib.CycleError as error:
+            cycle = " -> ".join(repr(self._roles[key].name) for key in reversed(error.args[1]))
+            raise SetupError(f"these roles inherit in a cycle: {cycle}") from None
+
+
+def read_roles(data: Any) -> Roles:
+    """From a mapping of names to definitions, a list of definitions, or a table's rows."""
+    if isinstance(data, dict):
+        return Roles(_role(name.strip(), body) for name, body in data.items())
+    if not isinstance(data, list):
+        raise SetupError("'roles' must map each role's name to its privileges")
+    roles = (_listed_role(entry, number) for number, entry in enumerate(data, 1))
+    return Roles(_joined(roles) if data and isinstance(data[0], Row) else roles)
+
+
+def _listed_role(entry: Any, number: int) -> Role:
+    where = f"line {entry.line}" if isinstance(entry, Row) else f"role {number}"
+    names = _values(entry, "role") if isinstance(entry, dict) else [entry]
+    if not names or not (name := as_text(names[0], f"the name of {where}")):
+        raise SetupError(f"{where} has no role name")
+    if isinstance(entry, Row) and not _values(entry, "privileges"):
+        raise SetupError("it has no privileges column")
+    return _role(name, entry if isinstance(entry, dict) else None)
+
+
+def _role(name: str, body: Any) -> Role:
+    if not isinstance(body, dict):
+        body = {"privileges": body}
+    for key in body:
+        meant = difflib.get_close_matches(key.lower(), ["privileges", "inherits"], 1, 0.75)
+        if meant and key not in ROLE_FIELDS:
+            raise SetupError(f"the role {name!r} has the field {key!r}; write {meant[0]!r}")
+
+    def names(field: str) -> tuple[str, ...]:
+        what = f"the {field} of the role {name!r}"
+        return tuple(item for value in _values(body, field) for item in as_list(value, what))
+
+    return Role(name, names("privileges"), names("inherits"))
+
+
+def _values(entry: dict[str, Any], field: str) -> list[Any]:
+    meanings = ((ROLE_FIELDS.meaning(key), key) for key in entry)
+    return [entry[key] for _, key in sorted((m, k) for m, k in meanings if m and m[0] == field)]
+
+
+def _joined(rows: Iterable[Role]) -> Iterator[Role]:
+    """A table may give a role one row for each privilege."""
+    groups: dict[str, list[Role]] = {}
+    for row in rows:
+        groups.setdefault(fold(row.name), []).append(row)
+    for group in groups.values():
+        privileges = tuple(privilege for row in group for privilege in row.privileges)
+        parents = dict.fromkeys(parent for row in group for parent in row.inherits)
+        yield Role(group[0].name, privileges, tuple(parents))
