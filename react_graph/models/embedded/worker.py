@@ -1,0 +1,75 @@
+"""The child process that prepares the weights and runs llama.cpp's server.
+
+It reads one line of settings, reports in lines of JSON, and ends when its input closes.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from typing import Any, TextIO
+
+import xllamacpp
+
+from react_graph.errors import ConfigError, ModelError
+
+_CACHE_RAM_MIB = 512
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # llama.cpp prints to standard output too, so the reports take a descriptor of their own.
+    reports = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+    settings = json.loads(sys.stdin.readline())
+    orphaned = threading.Thread(target=_exit_with_parent)
+    orphaned.start()
+    try:
+        server = _start(settings["path"] or _default_weights(reports), settings)
+    except Exception as error:
+        kind = "config_error" if isinstance(error, ConfigError) else "error"
+        ours = isinstance(error, ConfigError | ModelError)
+        _report(reports, kind, str(error) if ours else f"The local model did not start: {error!r}")
+        os._exit(1)
+    _report(reports, "ready", server.listening_address)
+    orphaned.join()
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(0)
+
+
+def _report(reports: TextIO, kind: str, text: str) -> None:
+    print(json.dumps([kind, text]), file=reports, flush=True)
+
+
+def _default_weights(reports: TextIO) -> str:
+    from react_graph.models.embedded.weights import ensure_weights
+
+    return str(ensure_weights(say=lambda line: _report(reports, "say", line)))
+
+
+def _start(path: str, settings: dict[str, Any]) -> Any:
+    params = xllamacpp.CommonParams()
+    params.model.path = path
+    params.model_alias = {"local"}
+    params.hostnames = ["127.0.0.1"]
+    params.api_keys = [settings["key"]]
+    params.ui = params.endpoint_slots = params.cors_credentials = False
+    params.cors_origins = "http://127.0.0.1"
+    params.cache_ram_mib = _CACHE_RAM_MIB
+    params.n_ctx = settings["context_window"]
+    # One slot, so that concurrent requests take turns and all reuse the cached prompt.
+    params.n_parallel = 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
+    params.verbosity = 1  # Errors only.
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise ConfigError(
+            f"llama.cpp cannot load {path}. It is damaged, of an unknown architecture, or too "
+            "large for this machine's memory."
+        ) from error

@@ -1,0 +1,110 @@
+"""What differs between providers, one row each. Importing this module is cheap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from react_graph.errors import ConfigError
+
+Constraint = Literal["grammar", "vllm_grammar", "json_schema", "json_object"]
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    base_url: str
+    key_variable: str
+    needs_key: bool = False
+    json: tuple[Constraint, ...] = ("json_schema", "json_object")
+    """The constraints that the server has for the json dialect, strongest first."""
+    python: tuple[Constraint, ...] = ()
+    cap_name: str = "max_tokens"
+    """Servers that know only this older name ignore the newer one silently."""
+    body: Mapping[str, Any] = field(default_factory=dict)
+    """Fields to add to every request."""
+    constrained_body: Mapping[str, Any] = field(default_factory=dict)
+    """Fields to add to a request that has a constraint."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    context_window: int | None = None
+    timeout: float = 300
+    dialect: Literal["json", "python"] = "json"
+    thoughts: bool = True
+
+
+_ROWS = (
+    Preset(
+        "openai",
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        needs_key=True,
+        cap_name="max_completion_tokens",
+    ),
+    Preset(
+        "deepseek",
+        "https://api.deepseek.com/v1",
+        "DEEPSEEK_API_KEY",
+        needs_key=True,
+        json=("json_object",),
+        temperature=0.5,
+        # Thinking is on by default, and then the temperature is ignored.
+        body={"thinking": {"type": "disabled"}},
+    ),
+    Preset(
+        "dashscope",
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY",
+        needs_key=True,
+    ),
+    # Ollama drops old messages silently, so we must keep within its default window ourselves.
+    Preset("ollama", "http://localhost:11434/v1", "OLLAMA_API_KEY", context_window=4096),
+    Preset("vllm", "http://localhost:8000/v1", "VLLM_API_KEY", python=("vllm_grammar",)),
+    Preset(
+        "llamacpp",
+        "http://localhost:8080/v1",
+        "LLAMA_API_KEY",
+        json=("grammar", "json_schema", "json_object"),
+        python=("grammar",),
+    ),
+    Preset("lmstudio", "http://localhost:1234/v1", "LM_API_TOKEN", json=("json_schema",)),
+    Preset(
+        "openrouter",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        needs_key=True,
+        # By default it cuts the middle out of a long prompt, and may ignore a constraint.
+        body={"transforms": []},
+        constrained_body={"provider": {"require_parameters": True}},
+    ),
+)
+PRESETS = {row.name: row for row in _ROWS}
+
+COMPATIBLE = replace(PRESETS["openai"], needs_key=False, cap_name="max_tokens", python=("grammar",))
+"""`openai:NAME` at any address but OpenAI's own."""
+
+LOCAL = replace(
+    PRESETS["llamacpp"],
+    name="local",
+    base_url="http://127.0.0.1/v1",  # The port is known only once it has started.
+    temperature=0,
+    max_tokens=512,
+    context_window=8192,
+    timeout=900,
+    dialect="python",
+    thoughts=False,
+)
+
+
+def parse_spec(spec: str) -> tuple[Preset, str]:
+    """Split `PRESET:NAME`. The name is empty for plain `local`, and a path for `local:FILE`."""
+    provider, colon, name = spec.strip().partition(":")
+    preset = {**PRESETS, LOCAL.name: LOCAL}.get(provider)
+    if preset is None:
+        raise ConfigError(
+            f"Unknown model {spec!r}. Use local, local:FILE.gguf or PROVIDER:NAME, "
+            f"where PROVIDER is one of {', '.join(PRESETS)}."
+        )
+    if not name.strip() and (colon or preset is not LOCAL):
+        wanted = "FILE.gguf" if preset is LOCAL else "NAME"
+        raise ConfigError(f"The model {spec!r} is incomplete: write {provider}:{wanted}.")
+    return preset, name.strip()
