@@ -1,0 +1,220 @@
+"""From anything that `bind_tools` takes to `ToolSpec`s."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, get_origin
+
+from langchain_core.tools import BaseTool, StructuredTool, Tool
+from langchain_core.tools.base import FILTERED_ARGS, get_all_basemodel_annotations
+from langchain_core.utils.pydantic import _create_subset_model, is_basemodel_subclass
+from typing_extensions import get_type_hints, is_typeddict
+
+from react_graph.errors import ConfigError
+from react_graph.protocol import hints
+from react_graph.protocol.normalise import as_parameters, normalise
+from react_graph.protocol.sources import check_sources, read_source
+from react_graph.protocol.spec import FINAL_ANSWER, Schema, ToolSpec, python_names
+from react_graph.protocol.walk import descend, inline, without
+
+__all__ = ["answer_schema", "check_sources", "tool_specs"]
+
+# What LangChain calls the one input of an old `Tool` when it shows it to a provider.
+_SINGLE_INPUT = {"properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Draft:
+    """A tool as its author gave it, not yet checked."""
+
+    name: Any
+    description: Any
+    parameters: Any
+    returns: Any = None
+    metadata: Any = None
+    injected: Collection[str] = ()
+
+
+def tool_specs(tools: Iterable[Any]) -> tuple[ToolSpec, ...]:
+    """Describe tools, in their order. `check_sources` has the checks that need the whole set."""
+    drafts: dict[str, _Draft] = {}
+    for tool in tools:
+        draft = _draft(tool)
+        if not isinstance(draft.name, str) or not draft.name.strip():
+            raise ConfigError(f"A tool needs a name, or its schema a title: {_glimpse(tool)}.")
+        if draft.name == FINAL_ANSWER:
+            raise ConfigError(f"A tool cannot be named {FINAL_ANSWER!r}: that is how a run ends.")
+        if draft.name in drafts:
+            raise ConfigError(f"Two tools are named {draft.name!r}. Rename one.")
+        drafts[draft.name] = draft
+    names = python_names(drafts, reserved=[FINAL_ANSWER])
+    return tuple(_spec(draft, names) for draft in drafts.values())
+
+
+def answer_schema(response_format: Any) -> Schema:
+    """The schema of a typed answer: a Pydantic model, TypedDict, dataclass or JSON Schema."""
+    with _blaming("response_format"):
+        if isinstance(response_format, Mapping):
+            # OpenAI wraps a schema in one or two envelopes.
+            given = response_format.get("json_schema", response_format)
+            return normalise(
+                given["schema"] if "name" in given and "schema" in given else {**given}
+            )
+        if isinstance(response_format, type) or get_origin(response_format):
+            root = normalise(hints.type_schema(response_format))
+            return inline(root, root)
+    raise ConfigError(
+        "response_format must be a Pydantic model, TypedDict, dataclass or JSON Schema, "
+        f"not {_glimpse(response_format)}."
+    )
+
+
+def _draft(tool: Any) -> _Draft:
+    if isinstance(tool, Mapping):
+        return _from_mapping(tool)
+    name = getattr(tool, "name" if isinstance(tool, BaseTool) else "__name__", None)
+    with _blaming(f"Tool {name!r}"):
+        if isinstance(tool, BaseTool):
+            return _from_tool(tool)
+        if is_basemodel_subclass(tool) or is_typeddict(tool):
+            return _from_class(tool)
+        if callable(tool) and name:
+            return _from_function(name, tool)
+    raise ConfigError(
+        f"A tool must be a BaseTool, a named function, a class or a schema, not {_glimpse(tool)}."
+    )
+
+
+def _from_mapping(tool: Mapping[str, Any]) -> _Draft:
+    inner = tool.get("function", tool.get("toolSpec"))
+    body = inner if isinstance(inner, Mapping) else tool
+    if "name" not in body:
+        return _Draft(body.get("title"), body.get("description"), {**body})
+    bare = without({**body}, "name", "metadata") if "properties" in body else {}
+    parameters = next((body[key] for key in _SCHEMA_KEYS if body.get(key) is not None), bare)
+    if "toolSpec" in tool and isinstance(parameters, Mapping):
+        parameters = parameters.get("json", parameters)
+    metadata = body.get("metadata", tool.get("metadata"))
+    returns = body.get("outputSchema")
+    return _Draft(body["name"], body.get("description"), parameters, returns, metadata)
+
+
+def _from_class(cls: Any) -> _Draft:
+    if is_typeddict(cls):
+        fields = get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
+    else:
+        fields = get_all_basemodel_annotations(cls)
+    injected = {name for name, hint in fields.items() if hints.is_injected(hint)}
+    shown = cls if is_typeddict(cls) else _without_fields(cls, injected)
+    root = hints.type_schema(shown)
+    whole = inline(root, root)
+    name = whole.get("title", cls.__name__)
+    return _Draft(name, whole.get("description"), root, injected=injected)
+
+
+def _from_function(name: str, function: Callable[..., Any]) -> _Draft:
+    tool = StructuredTool.from_function(
+        function, name=name, description=inspect.getdoc(function) or ""
+    )
+    return dataclasses.replace(_from_tool(tool), metadata=getattr(function, "metadata", None))
+
+
+def _from_tool(tool: BaseTool) -> _Draft:
+    function = _function_of(tool)
+    injected = hints.injected_names(function)
+    injected |= {*FILTERED_ARGS} & inspect.signature(function).parameters.keys()
+    if isinstance(tool, Tool) and not tool.args_schema:
+        parameters: Schema = _SINGLE_INPUT
+    elif isinstance(shown := tool.tool_call_schema, dict):
+        parameters = shown
+    else:
+        fields = get_all_basemodel_annotations(shown)
+        injected |= {name for name, hint in fields.items() if hints.is_injected(hint)}
+        parameters = hints.type_schema(_without_fields(shown, injected))
+    with_artifact = tool.response_format == "content_and_artifact"
+    returns = hints.return_schema(function, with_artifact=with_artifact)
+    return _Draft(tool.name, tool.description, parameters, returns, tool.metadata, injected)
+
+
+def _function_of(tool: BaseTool) -> Callable[..., Any]:
+    wrapped = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    function: Callable[..., Any] = wrapped or tool._run
+    try:
+        inspect.signature(function)
+    except (TypeError, ValueError):  # Some built-ins have none.
+        return lambda: None
+    return function
+
+
+def _without_fields(model: Any, names: Collection[str]) -> Any:
+    """Drop injected fields before the schema is made, since their types may have none."""
+    fields = [*get_all_basemodel_annotations(model)]
+    kept = [name for name in fields if name not in names]
+    return model if kept == fields else _create_subset_model(model.__name__, model, kept)
+
+
+def _spec(draft: _Draft, names: Mapping[str, str]) -> ToolSpec:
+    with _blaming(f"Tool {draft.name!r}"):
+        parameters = as_parameters(draft.parameters)
+        returns = None if draft.returns is None else normalise(draft.returns)
+    description, documented = hints.split_docstring(str(draft.description or ""))
+    shown = {k: v for k, v in parameters["properties"].items() if k not in draft.injected}
+    for name, text in documented.items():
+        if isinstance(shown.get(name), dict) and text and not shown[name].get("description"):
+            shown[name] = {**shown[name], "description": text}
+    parameters["properties"] = shown
+    if "required" in parameters:
+        parameters["required"] = [name for name in parameters["required"] if name in shown]
+    if not any("$ref" in node for node in descend(without(parameters, "$defs"))):
+        parameters.pop("$defs", None)
+    sources = _declared(draft, "comes_from", shown)
+    known = _declared(draft, "known_values", shown)
+    for name, values in known.items():
+        if isinstance(values, str | bytes) or not isinstance(values, Container):
+            raise ConfigError(
+                f"Tool {draft.name!r}: known_values for {name!r} must be a collection of values."
+            )
+    return ToolSpec(
+        name=draft.name,
+        python_name=names[draft.name],
+        description=description,
+        parameters=parameters,
+        returns=returns,
+        comes_from={k: read_source(draft.name, k, text, names) for k, text in sources.items()},
+        known_values=known,
+    )
+
+
+def _declared(draft: _Draft, key: str, parameters: Collection[str]) -> dict[str, Any]:
+    """An entry of the metadata that maps parameters to something."""
+    value = draft.metadata.get(key) if isinstance(draft.metadata, Mapping) else None
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise ConfigError(
+            f"Tool {draft.name!r}: {key} must be a dict by parameter, not {_glimpse(value)}."
+        )
+    for name in value:
+        if name not in parameters:
+            raise ConfigError(
+                f"Tool {draft.name!r}: {key} names {name!r}, "
+                f"but its parameters are {[*parameters]}."
+            )
+    return dict(value)
+
+
+@contextmanager
+def _blaming(subject: str) -> Iterator[None]:
+    """Turn what Pydantic, LangChain and `normalise` raise for a bad schema into one line."""
+    try:
+        yield
+    except (NameError, TypeError, ValueError, RuntimeError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise ConfigError(f"{subject} has an invalid schema: {cause}.") from error
+
+
+def _glimpse(value: Any) -> str:
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -1,0 +1,275 @@
+"""Tools as Python definitions, in as few tokens as stay clear."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from react_graph.protocol import shapes
+from react_graph.protocol.shapes import Array, Choice, Either, Named, Record, Row, Scalar, Shape
+from react_graph.protocol.spec import Schema, ToolSpec, python_names
+
+_SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+_LIMITS = {
+    "format": "format {}",
+    "pattern": "matches {}",
+    "minimum": ">= {}",
+    "exclusiveMinimum": "> {}",
+    "maximum": "<= {}",
+    "exclusiveMaximum": "< {}",
+    "multipleOf": "multiple of {}",
+    "minLength": "length >= {}",
+    "maxLength": "length <= {}",
+    "minItems": "length >= {}",
+    "maxItems": "length <= {}",
+    "uniqueItems": "no repeats",
+}
+_TAKEN = ("Any", "Literal", "Never", "NotRequired", "dict", "list", "tuple", *_SCALARS.values())
+# A type that is used twice and is longer than this is named. Written out, it could double at
+# each level of nesting.
+_LONGEST_REPEAT = 200
+
+
+def signature(spec: ToolSpec) -> str:
+    """One line, such as `GetRole(user_id: str) -> {"roles": list[str]}`."""
+    return _Stub(spec, _Aliases()).signature
+
+
+def definitions(specs: Sequence[ToolSpec], *, real_names: bool) -> str:
+    """Python source for the tools. `real_names` is for a model that replies in JSON."""
+    aliases = _Aliases([spec.python_name for spec in specs])
+    called = {} if real_names else {spec.name: spec.python_name for spec in specs}
+    stubs = [_Stub(spec, aliases).source(called, real_names) for spec in specs]
+    return "\n\n".join([*aliases.sources, *stubs])
+
+
+def type_text(schema: Schema) -> str:
+    """A typed answer's type, in one line. `type_definitions` has what goes before it."""
+    return _Types(shapes.tree(schema), _Aliases(), "Answer").root_text()
+
+
+def type_definitions(schema: Schema) -> str:
+    """The types that `type_text` names and comments on its fields. Empty if there are none."""
+    tree, aliases = shapes.tree(schema), _Aliases()
+    types = _Types(tree, aliases, "Answer")
+    types.root_text()
+    return "\n".join([*aliases.sources, *_comments(types.notes(tree.root, "answer"))])
+
+
+class _Aliases:
+    """The named types of one piece of source. Tools that use the same type share its name."""
+
+    def __init__(self, taken: Sequence[str] = ()) -> None:
+        self.sources: list[str] = []
+        self.names: dict[str, str] = {}
+        self._taken = {*_TAKEN, *taken}
+
+    def add(self, key: str, wanted: str) -> str:
+        name = self.names[key] = python_names([wanted], self._taken)[wanted]
+        self._taken.add(name)
+        return name
+
+
+class _Types:
+    """Writes the shapes of one tree."""
+
+    def __init__(self, tree: shapes.Tree, aliases: _Aliases, prefix: str = "") -> None:
+        self._tree, self._aliases, self._prefix = tree, aliases, prefix
+        self._texts: dict[str, str] = {}
+        self._noted: set[str] = set()
+        self._recursive: set[str] = set()
+        self._uses: dict[str, int] = {}
+        self._survey(tree.root, ())
+
+    def root_text(self) -> str:
+        return self.text(self._tree.root)
+
+    def text(self, shape: Shape) -> str:
+        match shape:
+            case Scalar(kind):
+                return _SCALARS[kind]
+            case Choice(values):
+                return f"Literal[{', '.join(map(_literal, values))}]" if values else "Never"
+            case Either(options):
+                return " | ".join(dict.fromkeys(map(self.text, options)))
+            case Array(item):
+                return f"list[{self.text(item)}]".removesuffix("[Any]")
+            case Row(items):
+                return f"[{', '.join(map(self.text, items))}]"
+            case Record():
+                return self._record(shape)
+            case Named(name):
+                return self._texts.get(name) or self._named(name)
+        return "Any"
+
+    def notes(self, shape: Shape, path: str, more: Sequence[str] = ()) -> list[str]:
+        """A line for the shape, and for each part of it, of which there is something to say."""
+        parts = list(self._alternatives(shape))
+        described = (part.keywords.get("description", "").strip() for part in parts)
+        description = next(filter(None, described), "")
+        limits = dict.fromkeys(limit for part in parts for limit in _limits(part))
+        if aside := ", ".join([*limits, *more]):
+            description = f"{description} ({aside})" if description else aside
+        lines = [f"{path}: {description}"] if description else []
+        for part in parts:
+            for suffix, child in _members(part):
+                default = child.keywords.get("default")
+                said = [] if default is None else [f"default {_literal(default)}"]
+                lines += self.notes(child, path + suffix, said)
+        return list(dict.fromkeys(lines))
+
+    def _alternatives(self, shape: Shape) -> Iterator[Shape]:
+        """The shape and what it stands for. A named type is explained once."""
+        yield shape
+        if isinstance(shape, Either):
+            for option in shape.options:
+                yield from self._alternatives(option)
+        elif isinstance(shape, Named) and shape.name not in self._noted:
+            target = self._tree.named[shape.name]
+            if not isinstance(target, Scalar | Choice):
+                self._noted.add(shape.name)
+            yield from self._alternatives(target)
+
+    def _record(self, shape: Record) -> str:
+        if not shape.fields and shape.extra:
+            return f"dict[str, {self.text(shape.extra)}]".removesuffix("[str, Any]")
+        entries = [
+            f"{_literal(name)}: {text if name in shape.required else f'NotRequired[{text}]'}"
+            for name, text in zip(shape.fields, map(self.text, shape.fields.values()), strict=True)
+        ]
+        if shape.extra:
+            entries.append(f"...: {self.text(shape.extra)}")
+        return f"{{{', '.join(entries)}}}"
+
+    def _named(self, name: str) -> str:
+        target = self._tree.named[name]
+        if name not in self._recursive:
+            text = self._texts[name] = self.text(target)
+            if self._uses[name] == 1 or len(text) <= _LONGEST_REPEAT:
+                return text
+        key = repr([self._tree.named[part] for part in self._reached(name)])
+        known = self._aliases.names.get(key)
+        alias = self._texts[name] = known or self._aliases.add(key, self._prefix + name)
+        if not known:
+            lines = [f"{alias} = {self.text(target)}", *_comments(self.notes(Named(name), alias))]
+            self._aliases.sources.append("\n".join(lines))
+        self._noted.add(name)
+        return alias
+
+    def _survey(self, shape: Shape, trail: tuple[str, ...]) -> None:
+        if isinstance(shape, Named):
+            self._uses[shape.name] = self._uses.get(shape.name, 0) + 1
+            if shape.name in trail:
+                self._recursive.add(shape.name)
+            elif self._uses[shape.name] == 1:
+                self._survey(self._tree.named[shape.name], (*trail, shape.name))
+        for child in shapes.children(shape):
+            self._survey(child, trail)
+
+    def _reached(self, name: str) -> list[str]:
+        found = shapes.reach(Named(name), self._tree)
+        return list(dict.fromkeys(part.name for part in found if isinstance(part, Named)))
+
+
+class _Stub:
+    def __init__(self, spec: ToolSpec, aliases: _Aliases) -> None:
+        self._spec = spec
+        tree = shapes.parameters(spec)
+        self._record = tree.root if isinstance(tree.root, Record) else Record({})
+        self._types = _Types(tree, aliases)
+        self.signature = f"{spec.python_name}({', '.join(self._parameters())})"
+        self._result_notes: list[str] = []
+        if spec.returns:
+            result = shapes.tree(spec.returns)
+            types = _Types(result, aliases)
+            self.signature += f" -> {types.root_text()}"
+            # The result's own docstring is for programmers. The tool's says what it returns.
+            notes = types.notes(result.root, "result")
+            self._result_notes = [line for line in notes if not line.startswith("result:")]
+
+    def _parameters(self) -> Iterator[str]:
+        names = self._spec.python_parameters
+        optional = starred = False
+        for name, shape in self._record.fields.items():
+            text = f"{names.get(name, name)}: {self._types.text(shape)}"
+            if name not in self._record.required:
+                optional = True
+                stated = shape.keywords
+                text += f" = {_literal(stated['default']) if 'default' in stated else '...'}"
+            elif optional and not starred:
+                starred = True
+                yield "*"
+            yield text
+        if self._record.extra:
+            rest = python_names(["kwargs"], names.values())["kwargs"]
+            yield f"**{rest}: {self._types.text(self._record.extra)}"
+
+    def source(self, called: Mapping[str, str], real_names: bool) -> str:
+        lines = [self._spec.description.strip()]
+        for name, shape in self._record.fields.items():
+            shown = self._spec.python_parameters.get(name, name)
+            renamed = [f"write it as {_literal(name)}"] if real_names and shown != name else []
+            lines += self._types.notes(shape, shown, renamed)
+            if source := self._spec.comes_from.get(name):
+                lines.append(f"{shown} comes from {called.get(source.tool, source.tool)}")
+        text = "\n".join(filter(None, lines + self._result_notes))
+        return f"def {self.signature}:" + (f"\n    {_docstring(text)}" if text else " ...")
+
+
+def _members(shape: Shape) -> Iterator[tuple[str, Shape]]:
+    match shape:
+        case Array(item):
+            yield "[]", item
+        case Row(items):
+            yield from ((f"[{index}]", item) for index, item in enumerate(items))
+        case Record(fields, _, extra):
+            for name, child in fields.items():
+                yield f".{name}" if name.isidentifier() else f"[{_literal(name)}]", child
+            if extra:
+                yield "[key]", extra
+
+
+def _limits(shape: Shape) -> Iterator[str]:
+    if not isinstance(shape, Row | Choice):
+        for key, text in _LIMITS.items():
+            value = shape.keywords.get(key, False)
+            if value is not False and not (value == 0 and key in ("minLength", "minItems")):
+                yield text.format(value)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, str):
+        return _visible(json.dumps(value, ensure_ascii=False))
+    return repr(value)
+
+
+def _visible(text: str) -> str:
+    """Escape what source cannot hold or a reader cannot see: NULs, lone surrogates and the like."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _docstring(text: str) -> str:
+    lines = text.replace("\r\n", "\n").split("\n")
+    # A raw string shows a pattern or a path as it is, with no doubled backslashes.
+    if (
+        "\\" in text
+        and '"""' not in text
+        and text[-1] not in '\\"'
+        and "".join(lines).isprintable()
+    ):
+        prefix = "r"
+    else:
+        prefix = ""
+        lines = [_visible(line.replace("\\", "\\\\")) for line in lines]
+        if lines[-1].endswith('"'):
+            lines[-1] += " "
+        lines = [line.replace('"""', r"\"\"\"") for line in lines]
+    body = "\n".join(f"    {line}".rstrip() for line in lines[:-1])
+    return f'{prefix}"""' + f"{body}\n    {lines[-1]}".lstrip() + '"""'
+
+
+def _comments(notes: Sequence[str]) -> list[str]:
+    return [f"# {_visible(line)}" for note in notes for line in note.splitlines()]
