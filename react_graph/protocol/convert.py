@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from typing import Any, get_origin
 
 from langchain_core.tools import BaseTool, StructuredTool, Tool
-from langchain_core.tools.base import FILTERED_ARGS, get_all_basemodel_annotations
-from langchain_core.utils.pydantic import _create_subset_model, is_basemodel_subclass
-from typing_extensions import get_type_hints, is_typeddict
+from langchain_core.tools.base import FILTERED_ARGS
+from langchain_core.utils.pydantic import is_basemodel_subclass
+from typing_extensions import is_typeddict
 
 from react_graph.errors import ConfigError
-from react_graph.protocol import hints
+from react_graph.protocol import hints, shapes
 from react_graph.protocol.normalise import as_parameters, normalise
 from react_graph.protocol.sources import check_sources, read_source
 from react_graph.protocol.spec import FINAL_ANSWER, Schema, ToolSpec, python_names
@@ -22,6 +22,7 @@ __all__ = ["answer_schema", "check_sources", "tool_specs"]
 
 # What LangChain calls the one input of an old `Tool` when it shows it to a provider.
 _SINGLE_INPUT = {"properties": {"__arg1": {"type": "string"}}, "required": ["__arg1"]}
+_IS_RECORD = (is_basemodel_subclass, is_typeddict, dataclasses.is_dataclass)
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
 
@@ -78,7 +79,7 @@ def _draft(tool: Any) -> _Draft:
     with _blaming(f"Tool {name!r}"):
         if isinstance(tool, BaseTool):
             return _from_tool(tool)
-        if is_basemodel_subclass(tool) or is_typeddict(tool):
+        if isinstance(tool, type) and any(test(tool) for test in _IS_RECORD):
             return _from_class(tool)
         if callable(tool) and name:
             return _from_function(name, tool)
@@ -102,13 +103,10 @@ def _from_mapping(tool: Mapping[str, Any]) -> _Draft:
 
 
 def _from_class(cls: Any) -> _Draft:
-    if is_typeddict(cls):
-        fields = get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
-    else:
-        fields = get_all_basemodel_annotations(cls)
-    injected = {name for name, hint in fields.items() if hints.is_injected(hint)}
-    shown = cls if is_typeddict(cls) else _without_fields(cls, injected)
-    root = hints.type_schema(shown)
+    injected = hints.injected_names(cls)
+    root = (
+        hints.model_schema(cls, injected) if is_basemodel_subclass(cls) else hints.type_schema(cls)
+    )
     whole = inline(root, root)
     name = whole.get("title", cls.__name__)
     return _Draft(name, whole.get("description"), root, injected=injected)
@@ -127,12 +125,13 @@ def _from_tool(tool: BaseTool) -> _Draft:
     injected |= {*FILTERED_ARGS} & inspect.signature(function).parameters.keys()
     if isinstance(tool, Tool) and not tool.args_schema:
         parameters: Schema = _SINGLE_INPUT
-    elif isinstance(shown := tool.tool_call_schema, dict):
-        parameters = shown
+    elif isinstance(tool.args_schema, dict):
+        parameters = tool.args_schema
     else:
-        fields = get_all_basemodel_annotations(shown)
-        injected |= {name for name, hint in fields.items() if hints.is_injected(hint)}
-        parameters = hints.type_schema(_without_fields(shown, injected))
+        # Not `tool_call_schema`, which drops the aliases that the tool's own validation demands.
+        model = tool.get_input_schema()
+        injected |= hints.injected_names(model)
+        parameters = hints.model_schema(model, injected)
     with_artifact = tool.response_format == "content_and_artifact"
     returns = hints.return_schema(function, with_artifact=with_artifact)
     return _Draft(tool.name, tool.description, parameters, returns, tool.metadata, injected)
@@ -146,13 +145,6 @@ def _function_of(tool: BaseTool) -> Callable[..., Any]:
     except (TypeError, ValueError):  # Some built-ins have none.
         return lambda: None
     return function
-
-
-def _without_fields(model: Any, names: Collection[str]) -> Any:
-    """Drop injected fields before the schema is made, since their types may have none."""
-    fields = [*get_all_basemodel_annotations(model)]
-    kept = [name for name in fields if name not in names]
-    return model if kept == fields else _create_subset_model(model.__name__, model, kept)
 
 
 def _spec(draft: _Draft, names: Mapping[str, str]) -> ToolSpec:
@@ -176,7 +168,7 @@ def _spec(draft: _Draft, names: Mapping[str, str]) -> ToolSpec:
             raise ConfigError(
                 f"Tool {draft.name!r}: known_values for {name!r} must be a collection of values."
             )
-    return ToolSpec(
+    spec = ToolSpec(
         name=draft.name,
         python_name=names[draft.name],
         description=description,
@@ -185,6 +177,9 @@ def _spec(draft: _Draft, names: Mapping[str, str]) -> ToolSpec:
         comes_from={k: read_source(draft.name, k, text, names) for k, text in sources.items()},
         known_values=known,
     )
+    with _blaming(f"Tool {draft.name!r}"):
+        shapes.parameters(spec)
+    return spec
 
 
 def _declared(draft: _Draft, key: str, parameters: Collection[str]) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def json_grammar(menu: Menu) -> str:
         endings.append(f"{_key('action')} ({call}{batch if menu.max_calls > 1 else ''})")
     if menu.may_answer:
         endings.append(f"{_key(FINAL_ANSWER)} {rules.answer(menu)}")
-    thought = rf'{_key("thought")} "\"" char{{0,{MAX_THOUGHT}}} "\", " ' if menu.thought else ""
+    thought = rf'{_key("thought")} "\"" char{{1,{MAX_THOUGHT}}} "\", " ' if menu.thought else ""
     return rules.grammar(f'"{{" {thought}({" | ".join(endings)}) "}}"')
 
 

@@ -7,15 +7,16 @@ import re
 import sys
 import types
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import typing_extensions as te
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import InjectedToolArg
-from langchain_core.tools.base import _DirectlyInjectedToolArg
-from pydantic import Field, TypeAdapter
+from langchain_core.tools.base import _DirectlyInjectedToolArg, get_all_basemodel_annotations
+from langchain_core.utils.pydantic import _create_subset_model, get_fields, is_basemodel_subclass
+from pydantic import BaseModel, Field, TypeAdapter, create_model
 from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
@@ -27,12 +28,25 @@ _ARGS_ENTRY = re.compile(r"\s*\*{0,2}([^\s:(]+)\s*(?:\(.*?\))?\s*:(.*)")
 
 def type_schema(hint: Any, mode: JsonSchemaMode = "validation") -> Schema:
     """The JSON Schema of a type. Raises what Pydantic raises for a type that has none."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         if isinstance(hint, type) and hasattr(hint, "__config__") and hasattr(hint, "schema"):
             return dict(hint.schema())  # Pydantic 1
         adapter: TypeAdapter[Any] = TypeAdapter(_Twins(mode).of(hint, {}))
         return adapter.json_schema(mode=mode, schema_generator=_Generator)
+
+
+def model_schema(model: Any, injected: Collection[str]) -> Schema:
+    """A Pydantic model's schema, where injected fields, whose types may have none, are untyped."""
+    fields = [*get_fields(model)]
+    if not issubclass(model, BaseModel):  # Pydantic 1
+        kept = [name for name in fields if name not in injected]
+        return dict(_create_subset_model(model.__name__, model, kept).schema())
+    model.model_rebuild()
+    blanks: dict[str, Any] = {name: (Any, None) for name in fields if name in injected}
+    with warnings.catch_warnings(action="ignore"):
+        if blanks:
+            model = create_model(model.__name__, __base__=model, __doc__=model.__doc__, **blanks)
+    return type_schema(model)
 
 
 def return_schema(function: Callable[..., Any], *, with_artifact: bool) -> Schema | None:
@@ -49,12 +63,18 @@ def return_schema(function: Callable[..., Any], *, with_artifact: bool) -> Schem
         return None
 
 
-def injected_names(function: Callable[..., Any]) -> set[str]:
-    """The parameters that LangChain or LangGraph fills in."""
-    return {name for name, hint in _hints(function).items() if is_injected(hint)} - {"return"}
+def injected_names(owner: Any) -> set[str]:
+    """The parameters of a function, or fields of a class, that LangChain or LangGraph fills in."""
+    if te.is_typeddict(owner):
+        hints = te.get_type_hints(owner, localns={owner.__name__: owner}, include_extras=True)
+    elif isinstance(owner, type) and is_basemodel_subclass(owner):
+        hints = get_all_basemodel_annotations(owner)
+    else:
+        hints = _hints(owner)
+    return {name for name, hint in hints.items() if _is_injected(hint)} - {"return"}
 
 
-def is_injected(hint: Any) -> bool:
+def _is_injected(hint: Any) -> bool:
     markers = (InjectedToolArg, _DirectlyInjectedToolArg)
     return any(
         part is RunnableConfig or isinstance(part, markers) or _is_a(part, markers)
@@ -82,7 +102,7 @@ def split_docstring(text: str) -> tuple[str, dict[str, str]]:
         elif found := _ARGS_HEADING.fullmatch(line):
             # A heading on the first line has lost the indent that sets it apart from its entries.
             heading, entry = len(found[1]) if kept else -1, None
-            kept.append("")
+            kept += [""] if kept and kept[-1].strip() else []
         else:
             heading = None
             kept.append(line)
@@ -97,7 +117,7 @@ def _hints(function: Any) -> dict[str, Any]:
         function = function.func
     function = inspect.unwrap(function)
     scope = getattr(function, "__globals__", {})
-    hints = {}
+    hints: dict[str, Any] = {}
     for name, hint in getattr(function, "__annotations__", {}).items():
         holder = types.SimpleNamespace(__annotations__={name: hint})
         try:

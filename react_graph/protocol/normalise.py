@@ -84,7 +84,7 @@ def _mend(schema: Any, depth: int) -> Any:
         raise RecursionError
     # Without `$id` and `$schema`, every reference is relative to the root and there is one draft.
     node = without(schema, "$id", "$schema")
-    for mend in (_data, _type_names, _older_drafts, _nullable, _enum_of_items):
+    for mend in (_data, _type_names, _required_flags, _older_drafts, _nullable, _enum_of_items):
         mend(node)
     node = map_children(node, lambda child: _mend(child, depth + 1))
     if isinstance(node.get("properties"), dict):
@@ -120,7 +120,7 @@ def _finite(value: Any) -> bool:
 
 def _type_names(node: Schema) -> None:
     stated = node.get("type")
-    names = stated if isinstance(stated, list) else [stated]
+    names: list[Any] = stated if isinstance(stated, list) else [stated]
     if not all(isinstance(name, str) for name in names):
         return
     kinds = list(dict.fromkeys(_TYPE_NAMES.get(name.lower(), name.lower()) for name in names))
@@ -128,6 +128,20 @@ def _type_names(node: Schema) -> None:
         del node["type"]
     else:
         node["type"] = kinds[0] if len(kinds) == 1 else kinds
+
+
+def _required_flags(node: Schema) -> None:
+    """Draft 3, and many a hand-written tool, put `"required": true` on the property."""
+    listed, required = node.get("properties"), node.get("required", [])
+    if isinstance(required, bool):
+        del node["required"]
+        required = []
+    if isinstance(listed, dict) and isinstance(required, list):
+        flagged = [
+            k for k, v in listed.items() if isinstance(v, dict) and v.get("required") is True
+        ]
+        if flagged:
+            node["required"] = required + [name for name in flagged if name not in required]
 
 
 def _older_drafts(node: Schema) -> None:
@@ -158,25 +172,31 @@ def _enum_of_items(node: Schema) -> None:
 
 
 def _check_references(root: Schema) -> None:
-    cleared: set[str] = set()
-
-    def follow(node: Any, trail: tuple[str, ...]) -> None:
-        """Take the references that apply to one value. A circle of them never reaches a type."""
-        if not isinstance(node, dict):
-            return
+    nodes = list(descend(root))
+    checked = {id(node) for node in nodes}
+    for node in nodes:
         if "$dynamicRef" in node:
             raise SchemaFault("$dynamicRef is not supported; use $ref")
-        ref = node.get("$ref")
-        if ref in trail:
-            raise SchemaFault(f"the $ref {ref!r} stands for nothing but itself")
-        if ref is not None and ref not in cleared:
-            follow(resolve(ref, root), (*trail, ref))
-            cleared.add(ref)
-        for key in ("allOf", "anyOf", "oneOf"):
-            for option in node.get(key, []):
-                follow(option, trail)
-        for key in ("not", "if", "then", "else"):
-            follow(node.get(key), trail)
+        if "$ref" in node and id(target := resolve(node["$ref"], root)) not in checked:
+            # It lies outside the keywords that hold schemas, as under OpenAPI's "components".
+            Draft202012Validator.check_schema(target)
+            nodes.extend(descend(target))
+            checked.add(id(target))
+    cleared: set[str] = set()
+    for node in nodes:
+        _refuse_circles(node, root, (), cleared)
 
-    for node in descend(root):
-        follow(node, ())
+
+def _refuse_circles(node: Any, root: Schema, trail: tuple[str, ...], cleared: set[str]) -> None:
+    """Follow the references that apply to one value. A circle of them never reaches a type."""
+    if not isinstance(node, dict):
+        return
+    ref = node.get("$ref")
+    if ref in trail:
+        raise SchemaFault(f"the $ref {ref!r} stands for nothing but itself")
+    if ref is not None and ref not in cleared:
+        _refuse_circles(resolve(ref, root), root, (*trail, ref), cleared)
+        cleared.add(ref)
+    options = [option for key in ("allOf", "anyOf", "oneOf") for option in node.get(key, [])]
+    for part in options + [node.get(key) for key in ("not", "if", "then", "else")]:
+        _refuse_circles(part, root, trail, cleared)

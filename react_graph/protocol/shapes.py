@@ -90,9 +90,12 @@ class Tree:
     named: dict[str, Shape]
 
 
-def tree(schema: Schema) -> Tree:
-    reader = _Reader(schema)
-    return Tree(reader.read(schema), reader.named)
+def tree(schema: Schema, root: Schema | None = None) -> Tree:
+    """Read a schema whose references are relative to `root`, or else to itself."""
+    reader = _Reader(root or schema)
+    whole = Tree(reader.read(schema), reader.named)
+    used = {shape.name for shape in reach(whole.root, whole) if isinstance(shape, Named)}
+    return Tree(whole.root, {name: shape for name, shape in whole.named.items() if name in used})
 
 
 @lru_cache(maxsize=1024)
@@ -102,8 +105,7 @@ def parameters(spec: ToolSpec) -> Tree:
     own = {key: stated[key] for key in _IMPLIED_BY["object"] if key in stated}
     if "patternProperties" not in own:
         own.setdefault("additionalProperties", False)
-    reader = _Reader(stated)
-    return Tree(reader.read({**own, "type": "object"}), reader.named)
+    return tree({**own, "type": "object"}, stated)
 
 
 def callable_tools(menu: Menu) -> list[ToolSpec]:
@@ -171,7 +173,7 @@ class _Reader:
 
     def _name(self, name: str, schema: Schema, depth: int) -> Shape:
         """Read what is reached through a reference once, so that recursion ends."""
-        bare = without(schema, *_REMARKS)
+        bare = without(schema, "$defs", "definitions", *_REMARKS)
         key = json.dumps(bare)
         if key not in self._names:
             while name in self.named:
@@ -207,7 +209,8 @@ class _Reader:
         if any(fields[name] == NOTHING for name in required):
             return NOTHING
         others = [*schema.get("patternProperties", {}).values()]
-        others.append(schema.get("additionalProperties", not (listed or others)))
+        conditional = bool({"if", "dependentSchemas"} & schema.keys())
+        others.append(schema.get("additionalProperties", conditional or not (listed or others)))
         extra = _either([self.read(other, depth) for other in others], {})
         possible = {name: shape for name, shape in fields.items() if shape != NOTHING}
         return Record(possible, frozenset(required), None if extra == NOTHING else extra)

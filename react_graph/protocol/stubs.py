@@ -1,6 +1,7 @@
 """Tools as Python definitions, in as few tokens as stay clear."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ _LIMITS = {
     "maxItems": "length <= {}",
     "uniqueItems": "no repeats",
 }
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _TAKEN = ("Any", "Literal", "Never", "NotRequired", "dict", "list", "tuple", *_SCALARS.values())
 # A type that is used twice and is longer than this is named. Written out, it could double at
 # each level of nesting.
@@ -113,7 +115,7 @@ class _Types:
         for part in parts:
             for suffix, child in _members(part):
                 default = child.keywords.get("default")
-                said = [] if default is None else [f"default {_literal(default)}"]
+                said = [] if default in (None, [], {}) else [f"default {_literal(default)}"]
                 lines += self.notes(child, path + suffix, said)
         return list(dict.fromkeys(lines))
 
@@ -247,29 +249,20 @@ def _literal(value: Any) -> str:
 
 
 def _visible(text: str) -> str:
-    """Escape what source cannot hold or a reader cannot see: NULs, lone surrogates and the like."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """Escape what source cannot hold or would take for a line's end, such as a NUL or U+2028."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _docstring(text: str) -> str:
-    lines = text.replace("\r\n", "\n").split("\n")
+    first, *rest = text.replace("\r\n", "\n").split("\n")
+    body = "\n".join([first, *(f"    {line}" if line else "" for line in rest)])
+    body += " " if body.endswith(('"', "\\")) else ""
     # A raw string shows a pattern or a path as it is, with no doubled backslashes.
-    if (
-        "\\" in text
-        and '"""' not in text
-        and text[-1] not in '\\"'
-        and "".join(lines).isprintable()
-    ):
-        prefix = "r"
-    else:
-        prefix = ""
-        lines = [_visible(line.replace("\\", "\\\\")) for line in lines]
-        if lines[-1].endswith('"'):
-            lines[-1] += " "
-        lines = [line.replace('"""', r"\"\"\"") for line in lines]
-    body = "\n".join(f"    {line}".rstrip() for line in lines[:-1])
-    return f'{prefix}"""' + f"{body}\n    {lines[-1]}".lstrip() + '"""'
+    if "\\" in body and '"""' not in body and not _UNSEEN.search(body):
+        return f'r"""{body}"""'
+    escaped = _visible(body.replace("\\", "\\\\")).replace('"""', r"\"\"\"")
+    return f'"""{escaped}"""'
 
 
 def _comments(notes: Sequence[str]) -> list[str]:
-    return [f"# {_visible(line)}" for note in notes for line in note.splitlines()]
+    return [f"# {_visible(line)}" for note in notes for line in note.split("\n")]
