@@ -14,7 +14,7 @@ from react_graph_tools.identity.secrets import without_secrets
 from react_graph_tools.identity.users import MAX_NEAR, User
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_PERSON = "(|(objectClass=person)(objectClass=posixAccount))(!(objectClass=computer))"
+_PERSON = "(|(objectClass=person)(objectClass=posixAccount))"
 _GROUP_CLASSES = ("groupOfNames", "groupOfUniqueNames", "posixGroup", "group")
 _USERNAMES = ("sAMAccountName", "uid", "userPrincipalName")
 _LOGINS = (*_USERNAMES, "mail", "employeeNumber")
@@ -27,7 +27,7 @@ _DETAILS = {
 _LOCKS = ("userAccountControl", "nsAccountLock", "pwdAccountLockedTime")
 # Only these are asked for, so a password never leaves the server.
 _ATTRIBUTES = (
-    *("entryUUID", "objectGUID", *_LOGINS, *_NAMES, *_LOCKS),
+    *("objectClass", "entryUUID", "objectGUID", *_LOGINS, *_NAMES, *_LOCKS),
     *(name for names in _DETAILS.values() for name in names),
 )
 
@@ -40,7 +40,8 @@ class LdapUsers:
             from react_graph_tools.identity.ldap_client import LdapClient
         except ImportError:
             raise SetupError(
-                "LDAP needs the 'ldap' extra: run pip install \".[ldap]\" in a clone of react-graph."
+                "LDAP needs the 'ldap' extra: "
+                'run pip install ".[ldap]" in a clone of react-graph.'
             ) from None
         self._client = LdapClient(url)
 
@@ -72,7 +73,9 @@ class LdapUsers:
 
     def _people(self, tests: Iterable[str], limit: int | None = None) -> list[User]:
         entries = self._client.search(f"(&{_PERSON}{_any(tests)})", _ATTRIBUTES, limit)
-        return [_user(dn, entry) for dn, entry in entries]
+        # Active Directory's computers are persons. A filter cannot leave them out: where the
+        # class is unknown, its negation matches nothing.
+        return [_user(dn, e) for dn, e in entries if "computer" not in _texts(e, "objectClass")]
 
 
 def _any(tests: Iterable[str]) -> str:

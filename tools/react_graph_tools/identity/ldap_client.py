@@ -8,11 +8,13 @@ from typing import Any
 from urllib.parse import unquote
 
 import ldap3
+import tenacity
 from ldap3.core.exceptions import LDAPCommunicationError, LDAPException
 
+from react_graph_tools import web
 from react_graph_tools.errors import SetupError
 from react_graph_tools.identity import remote
-from react_graph_tools.web import ServiceError, pick, retrying
+from react_graph_tools.web import ServiceError, pick
 
 Entry = tuple[str, dict[str, list[bytes]]]
 
@@ -24,6 +26,7 @@ _ADVICE = {
     34: "Check the base DN and LDAP_BIND_DN.",
     48: "Set LDAP_BIND_DN and LDAP_PASSWORD.",
     49: "Check LDAP_BIND_DN and LDAP_PASSWORD.",
+    50: "Set LDAP_BIND_DN and LDAP_PASSWORD to an account that may read users and groups.",
     **dict.fromkeys(_OVER_LIMIT, "The answer would be incomplete; raise the account's limit."),
 }
 
@@ -63,7 +66,13 @@ class LdapClient:
 
     def search(self, test: str, attributes: Sequence[str], limit: int | None = None) -> list[Entry]:
         """Every match, or an error. With a limit, as many as the server gives up to it."""
-        return retrying()(self._search, test, attributes, limit)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(lambda error: getattr(error, "transient", False)),
+            stop=tenacity.stop_after_attempt(web.ATTEMPTS),
+            wait=tenacity.wait_exponential(web.FIRST_WAIT),
+            reraise=True,
+        )
+        return retrying(self._search, test, attributes, limit)
 
     def _search(self, test: str, attributes: Sequence[str], limit: int | None) -> list[Entry]:
         connection = None

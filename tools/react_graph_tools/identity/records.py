@@ -140,7 +140,8 @@ def _is_active(entry: dict[str, Any], fields: dict[str, list[str]]) -> bool:
     """A flag with a value that we do not know counts against the account."""
 
     def values(field: str) -> list[str]:
-        return [fold(str(entry[k])) for k in fields.get(field, ()) if entry[k] not in (None, "")]
+        given = (entry[key] for key in fields.get(field, ()) if entry[key] is not None)
+        return [text for value in given if (text := fold(str(value)))]
 
     return (
         all(map(_YES.fullmatch, values("enabled")))

@@ -16,6 +16,7 @@ from react_graph_tools.web import Service, ServiceError, required_key
 
 _ENTERPRISE = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:user"
 _ID_SHAPE = re.compile(r"(?=.*[0-9])[A-Za-z0-9][A-Za-z0-9_.|-]{0,127}")
+_HEX = re.compile(r"[0-9a-fA-F-]{32,36}")
 _UNSUPPORTED = (400, 501)
 _NAME = "The SCIM service"
 
@@ -66,8 +67,9 @@ class ScimUsers:
             # Many services take only one comparison, and only on some attributes.
             found = [*map(_user, self._list("/Users", tests[0]))]
             found += [user for test in tests[1:] for user in self._optional(test)]
-        if " " not in text and (user := self.get(text)):
-            found.append(user)
+        # A SCIM id is case-exact, but a UUID may be written either way.
+        ids = () if " " in text else {text, text.lower() if _HEX.fullmatch(text) else text}
+        found += filter(None, map(self.get, ids))
         return [*{user.id: user for user in found}.values()]
 
     def near(self, text: str) -> Sequence[User]:

@@ -1,0 +1,199 @@
+"""The identity tools against Debian's slapd, with a configuration and a database of their own."""
+
+import shutil
+import socket
+import subprocess
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from react_graph_tools import web
+from react_graph_tools.errors import SetupError
+from react_graph_tools.identity import identity_tools, open_directory, remote
+from tests.tools.identity.servers import ROLES, free_port, running
+
+BASE = "dc=example,dc=com"
+PASSWORD = "sample pässword"
+CLUBS = [f"club{n:03}" for n in range(250)]
+# Without paging, the reader gets only 100 entries. Bob gets 5, paged or not.
+CONFIG = """
+include /etc/ldap/schema/core.schema
+include /etc/ldap/schema/cosine.schema
+include /etc/ldap/schema/nis.schema
+include /etc/ldap/schema/inetorgperson.schema
+modulepath /usr/lib/ldap
+moduleload back_mdb
+moduleload ppolicy
+TLSCertificateFile {folder}/cert.pem
+TLSCertificateKeyFile {folder}/key.pem
+database mdb
+suffix {base}
+directory {folder}
+overlay ppolicy
+limits dn.exact="uid=bob,{base}" size=5
+limits users size=100 size.prtotal=unlimited
+access to * by users read by anonymous auth
+"""
+
+
+def entry(name, kind, **attributes):
+    pairs = [("dn", f"{name},{BASE}".lstrip(",")), ("objectClass", kind)]
+    pairs += [(k, v) for k, vs in attributes.items() for v in ([vs] if isinstance(vs, str) else vs)]
+    return "".join(f"{key}:: {b64encode(value.encode()).decode()}\n" for key, value in pairs)
+
+
+def person(uid, cn, **attributes):
+    return entry(f"uid={uid}", "inetOrgPerson", uid=uid, cn=cn, sn=cn[-1], **attributes)
+
+
+def group(cn, *members):
+    return entry(f"cn={cn}", "groupOfNames", cn=cn, member=[f"{m},{BASE}" for m in members])
+
+
+ENTRIES = [
+    entry("", "domain", dc="example"),
+    person("reader", "Reader", userPassword=PASSWORD),
+    person("bob", "Bob Sample", userPassword=PASSWORD),
+    person(
+        "alice",
+        "Alice Chen",
+        mail=["alice@example.com", "ac@example.com"],
+        ou="Finance",
+        userPassword="hunter2",
+    ),
+    person("zhangsan", "张三"),
+    person("sdoe", "Sam Doe"),
+    person("sroe", "Sam Roe"),
+    person("erin", "Erin Placeholder", pwdAccountLockedTime="000001010000Z"),
+    entry("cn=Odd\\, (张*)", "inetOrgPerson", cn="Odd, (张*)", sn="Odd"),
+    group("Accountant", "uid=alice", "uid=erin", "cn=Odd\\, (张*)"),
+    group("payables", "uid=alice", "cn=finance"),
+    group("finance", "cn=payables"),
+    entry("cn=unix", "posixGroup", cn="unix", gidNumber="1", memberUid="alice"),
+    entry("cn=one", "groupOfUniqueNames", cn="one", uniqueMember=f"uid=alice,{BASE}"),
+    *(group(club, "uid=sdoe") for club in CLUBS),
+]
+
+
+@pytest.fixture(scope="module")
+def server(missing, tmp_path_factory):
+    slapd = shutil.which("slapd") or shutil.which("slapd", path="/usr/sbin")
+    if not slapd:
+        missing("slapd is not installed")
+    folder = tmp_path_factory.mktemp("ldap")
+    authority = trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    certificate.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+    certificate.private_key_pem.write_to_path(folder / "key.pem")
+    (folder / "roles.yaml").write_text(ROLES)
+    config = folder / "slapd.conf"
+    config.write_text(CONFIG.format(folder=folder, base=BASE))
+    ldif = "\n".join(ENTRIES)
+    subprocess.run([slapd, "-T", "add", "-q", "-f", config], input=ldif, text=True, check=True)
+    port = free_port()
+    plain, secure = f"ldap://127.0.0.1:{port}", f"ldaps://127.0.0.1:{free_port()}"
+    command = [slapd, "-d", "0", "-f", config, "-h", f"{plain} {secure}"]
+    with running(command, port, folder / "log"):
+        yield SimpleNamespace(plain=f"{plain}/{BASE}", secure=f"{secure}/{BASE}", folder=folder)
+
+
+@pytest.fixture(autouse=True)
+def _account(monkeypatch):
+    monkeypatch.setenv("LDAP_BIND_DN", f"uid=reader,{BASE}")
+    monkeypatch.setenv("LDAP_PASSWORD", PASSWORD)
+    monkeypatch.delenv("LDAP_CA_FILE", raising=False)
+    monkeypatch.setattr(web, "FIRST_WAIT", 0)
+
+
+@pytest.fixture
+def directory(server):
+    return open_directory(server.plain, roles=server.folder / "roles.yaml")
+
+
+def roles_of(source, user):
+    get_user, get_role, _ = identity_tools(source)
+    return get_role.invoke(get_user.invoke(user)["user_id"])
+
+
+def test_a_user_is_found_by_any_identifier_without_the_password(directory):
+    get_user, get_role, _ = identity_tools(directory)
+    user_id = get_user.invoke("alice")["user_id"]
+    texts = ["ALICE", "alice chen", "AC@example.com", user_id.upper()]
+    expected = {
+        "user_id": user_id,
+        "username": "alice",
+        "name": "Alice Chen",
+        "email": "alice@example.com",
+        "department": "Finance",
+    }
+    with ThreadPoolExecutor() as pool:
+        assert [*pool.map(get_user.invoke, texts)] == [expected] * 4
+    assert get_user.invoke("张三")["username"] == "zhangsan"
+    known = get_role.metadata["known_values"]["user_id"]
+    assert (user_id in known, "alice" in known) == (True, False)
+
+
+def test_roles_are_groups_of_any_kind_nested_even_in_a_cycle(directory):
+    held = ["accountant", "finance", "one", "payables", "unix"]
+    assert roles_of(directory, "alice") == {"roles": held}
+    assert roles_of(directory, "odd, (张*)") == {"roles": ["accountant"]}
+    assert directory.privileges_of("alice") == {"invoice:approve", "wiki:read", "ledger:read"}
+    with pytest.raises(SetupError, match="disabled"):
+        directory.privileges_of("erin")
+
+
+def test_every_page_is_read(directory):
+    assert roles_of(directory, "sdoe") == {"roles": CLUBS}
+
+
+def test_a_list_cut_short_by_the_server_is_an_error(server, monkeypatch):
+    monkeypatch.setenv("LDAP_BIND_DN", f"uid=bob,{BASE}")
+    assert "would be incomplete" in roles_of(server.plain, "sdoe")
+
+
+def test_part_of_a_name_or_a_typo_gets_candidates(directory):
+    get_user = identity_tools(directory)[0]
+    assert all(part in get_user.invoke("Sam") for part in ("ambiguous", "Sam Doe", "Sam Roe"))
+    assert get_user.invoke("alcie").startswith("No user matches 'alcie'. Similar: Alice Chen")
+
+
+@pytest.mark.parametrize("text", ["*", "ali*", "x)(uid=alice", "\\", "\\61lice", "(", "a=b"])
+def test_filter_syntax_stays_text(directory, text):
+    get_user, get_role, _ = identity_tools(directory)
+    assert directory.users.find(text) == []
+    assert get_user.invoke(text).startswith("No user matches")
+    assert get_role.invoke(text).startswith("No user has the id")
+
+
+def test_a_wrong_base_or_password_is_not_taken_for_an_unknown_user(server, monkeypatch):
+    assert "base DN" in identity_tools(server.plain.replace("example", "wrong"))[0].invoke("alice")
+    monkeypatch.setenv("LDAP_PASSWORD", "wrong")
+    assert "invalidCredentials" in identity_tools(server.plain)[0].invoke("alice")
+    monkeypatch.delenv("LDAP_PASSWORD")
+    monkeypatch.delenv("LDAP_BIND_DN")
+    assert "LDAP_BIND_DN" in identity_tools(server.plain)[0].invoke("alice")
+
+
+@pytest.mark.parametrize("kind", ["secure", "plain"])
+def test_tls_and_starttls_are_verified(server, monkeypatch, kind):
+    monkeypatch.setattr(remote, "is_loopback", lambda _: False)
+    url = getattr(server, kind)
+    assert "certificate not trusted" in identity_tools(url)[0].invoke("alice")
+    monkeypatch.setenv("LDAP_CA_FILE", str(server.folder / "ca.pem"))
+    assert identity_tools(url)[0].invoke("alice")["username"] == "alice"
+    other_name = url.replace("127.0.0.1", "localhost")
+    assert "Hostname mismatch" in identity_tools(other_name)[0].invoke("alice")
+
+
+def test_a_server_that_is_silent_or_down_gives_one_line(monkeypatch):
+    monkeypatch.setattr(remote, "TIMEOUT", 1)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        get_user = identity_tools(f"ldap://127.0.0.1:{silent.getsockname()[1]}/{BASE}")[0]
+        assert "refused" in get_user.invoke("alice")
+        silent.listen()
+        assert "timed out" in get_user.invoke("alice")

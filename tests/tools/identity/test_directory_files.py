@@ -1,0 +1,201 @@
+import json
+
+import pytest
+
+from react_graph_tools.errors import SetupError
+from react_graph_tools.identity import identity_tools, open_directory
+
+ROLES = "clerk: {privileges: [file:read], inherits: [staff]}\nstaff: [wiki:read]\n"
+CLEAN = "id,username,name,department,roles\n007,jm,José Müller,Finance,clerk;staff\n8,bo,Bo,IT,\n"
+JOSE = {"user_id": "007", "username": "jm", "name": "José Müller", "department": "Finance"}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, content, encoding="utf-8"):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+SAME = {
+    "clean.csv": CLEAN,
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "tabs.txt": CLEAN.replace(",", "\t"),
+    "semicolons.csv": "sep=;\n" + CLEAN.translate(str.maketrans(",;", ";,")),
+    "title.csv": 'Users, by name\n"Exported today",,\n\n' + CLEAN,
+    "blank.csv": CLEAN.replace("\n", ",,\n\n,,,,\n"),
+    "paged.csv": CLEAN.replace("\n8", "\nid,username,name,department,roles\n8"),
+    "headings.csv": " User ID ,LOGIN,Full Name [Required], Department ,Role(s)\n"
+    + CLEAN.partition("\n")[2],
+    "formula.csv": CLEAN.replace("007", '="007"'),
+    "apostrophe.csv": CLEAN.replace("007", "'007"),
+    "lines.csv": CLEAN.replace("clerk;staff", '"Clerk\nSTAFF"'),
+    "list.csv": CLEAN.replace("clerk;staff", "\"['clerk', 'staff']\""),
+    "dn.csv": CLEAN.replace("roles", "MemberOf").replace(
+        "clerk;staff", '"CN=clerk,OU=G,DC=x;CN=staff,OU=G,DC=x"'
+    ),
+    "rows.csv": CLEAN.replace(";staff", "\n007,jm,José Müller,Finance,staff"),
+    "columns.csv": CLEAN.replace("roles", "Role 1,Role 2").replace(";", ","),
+    "octal.yaml": "users:\n- {id: 007, username: jm, name: José Müller, department: Finance,"
+    " roles: [clerk, staff]}",
+    "merge.yml": "base: &b {department: Finance, roles: [clerk, staff]}\n"
+    "users:\n  jm: {<<: *b, id: 007, name: José Müller}",
+    "list.json": [JOSE | {"roles": [{"name": "clerk"}, "staff"], "phone": None}],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [(name, "utf-8") for name in SAME]
+    + [("crlf.csv", encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")],
+)
+def test_files_as_people_save_them_give_the_same_result(save, name, encoding):
+    get_user, get_role, get_privilege = identity_tools(
+        save(name, SAME[name], encoding), roles=save("roles.yaml", ROLES)
+    )
+    assert get_user.invoke("JOSÉ MÜLLER") == JOSE
+    assert get_role.invoke("007") == {"roles": ["clerk", "staff"]}
+    assert "No user has the id '7'" in get_role.invoke({"user_id": 7})
+    assert [*get_privilege.invoke("clerk")["privileges"]] == ["file:read", "wiki:read"]
+
+
+def test_a_chinese_export_is_read(save):
+    users = (
+        "员工名单\n工号,姓,名,角色,状态,密码\n01,张,伟,会计、员工,在职,x\n02,李,娜,员工,离职,y\n"
+    )
+    roles = "角色,权限,继承\n会计,审批,员工\n会计,付款,\n员工,阅读,\n"
+    directory = open_directory(save("u.csv", users, "gb18030"), roles=save("r.csv", roles, "gbk"))
+    assert directory.privileges_of("张伟") == {"审批", "付款", "阅读"}
+    get_user = identity_tools(directory)[0]
+    assert get_user.invoke("李娜") == {
+        "user_id": "02",
+        "name": "李娜",
+        "姓": "李",
+        "名": "娜",
+        "状态": "离职",
+        "active": False,
+    }
+
+
+def test_without_an_id_column_the_login_is_the_id(save):
+    text = "First Name [Required],Last Name [Required],Email Address [Required]\nAl,Bo,a@x.example"
+    assert identity_tools(save("u.csv", text))[0].invoke("al bo")["user_id"] == "a@x.example"
+
+
+def test_without_role_definitions_privileges_are_unknown_and_not_empty(save):
+    directory = open_directory(save("u.csv", CLEAN))
+    _, get_role, get_privilege = identity_tools(directory)
+    assert get_role.invoke("007") == {"roles": ["clerk", "staff"]}
+    assert "no roles file" in get_privilege.invoke("clerk")
+    with pytest.raises(SetupError, match="no roles file"):
+        directory.privileges_of("jm")
+
+
+def test_yaml_keeps_what_looks_like_a_number_or_a_truth_value(save):
+    text = "users: [{id: 0101, username: no, roles: [on]}]\nroles: {on: [12:30, 1.10]}"
+    directory = open_directory(save("u.yaml", text))
+    assert directory.privileges_of("0101") == directory.privileges_of("no") == {"12:30", "1.10"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "active"),
+    [
+        ({"Enabled": "FALSE"}, False),
+        ({"accountEnabled": "maybe"}, False),
+        ({"active": 0}, False),
+        ({"suspended": True}, False),
+        ({"Status": "DEPROVISIONED"}, False),
+        ({"Status": "Active", "state": "Ohio", "disabled": "No", "enabled": "Yes"}, True),
+        ({"active": " ", "disabled": None}, True),
+    ],
+)
+def test_the_ways_to_say_that_an_account_is_disabled(save, fields, active):
+    get_user = identity_tools(save("u.json", [{"id": 1, "username": "a", **fields}]))[0]
+    assert get_user.invoke("a").get("active", True) is active
+
+
+def test_secrets_never_reach_a_result(save):
+    names = "Password passwordHash PWD api_key APIKey clientSecret refresh-token PIN mfa_seed 密码"
+    secret = dict.fromkeys(names.split(), "hunter2")
+    plain = {"secretary": "Jo", "shipping": "air", "floor": 3, "remote": False}
+    user = {
+        "id": 1,
+        "username": "a",
+        "profile": {"city": "Oslo", **secret},
+        "attributes": [{"name": "password", "value": "hunter2"}],
+        "legacy": "$2b$12$hunter2",
+        "database": "postgres://a:hunter2@db.example/x",
+    }
+    result = identity_tools(save("u.json", [user | secret | plain]))[0].invoke("a")
+    assert result == {"user_id": "1", "username": "a", "profile": {"city": "Oslo"}, **plain}
+
+
+def test_namesakes_and_clashing_logins_are_ambiguous(save):
+    users = [{"id": n, "username": f"u{n}", "name": "Wei Li"} for n in range(20)]
+    get_user, get_role, _ = identity_tools(
+        save("u.json", [*users, {"id": "x", "username": "7", "roles": ["other"]}])
+    )
+    assert get_user.invoke("wei li").endswith("Wei Li (u7, id 7); and more.")
+    assert get_user.invoke("7").endswith("Wei Li (u7, id 7); 7 (id x).")
+    assert get_role.invoke("7") == {"roles": []}
+
+
+def test_a_typo_is_recognised_among_many_users(save):
+    users = [{"id": n, "username": f"user{n}"} for n in range(2000)]
+    get_user = identity_tools(save("u.json", [*users, {"id": "m", "username": "margaret"}]))[0]
+    for typo in ("nargaret", "margraet", "margare", "zmargaret"):
+        assert get_user.invoke(typo).endswith("Similar: margaret (id m).")
+
+
+def test_a_long_chain_and_a_diamond_of_roles_resolve(save):
+    roles = {f"r{n}": {"inherits": [f"r{n + 1}", "base"]} for n in range(1500)}
+    roles |= {"r1500": ["far", "both"], "base": ["both"]}
+    get_privilege = identity_tools(save("u.json", {"users": [{"id": 1}], "roles": roles}))[2]
+    assert get_privilege.invoke("r0")["privileges"] == {"both": "base", "far": "r1500"}
+
+
+ONE = "users: [{id: 1, username: a}]\n"
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+BAD = [
+    ("yaml", ONE + "roles: {a: {inherits: b}, b: {inherits: a}}", "cycle: 'a' -> 'b' -> 'a'"),
+    ("yaml", ONE + "roles: {a: {inherits: [A]}}", "cycle: 'a' -> 'a'"),
+    ("yaml", ONE + "roles: {a: {inherits: [b]}}", "'a' inherits the unknown role 'b'"),
+    ("yaml", ONE + "roles: {a: [], A: []}", "'A' is defined twice"),
+    ("yaml", ONE + "roles: {a: {privilges: [x]}}", "'privilges'; write 'privileges'"),
+    ("yaml", ONE + "roles: {a: {privileges: {x: y}}}", "privileges of the role 'a' must be"),
+    ("yaml", "users: [{id: 1, name: Al, roles: [x]}]\nroles: {}", "'Al' has the unknown role 'x'"),
+    ("yaml", "users:\n- password: hunter2: x", "not valid YAML at line 2"),
+    ("yaml", "users:\n- password: *hunter2", "line 2 has an alias"),
+    ("yaml", "[" * 30 + "]" * 30, "nested more than 20"),
+    ("yaml", "[" * 100_000, "nest"),
+    ("yaml", BOMB, "aliases expand"),
+    ("yaml", ONE + "---\n" + ONE, "one YAML document"),
+    ("json", [{"id": 1, "name": "A"}, {"id": "1", "name": "B"}], r"id '1': user 1 .* user 2 \('B"),
+    ("json", [{"name": "Al"}], "user 1: 'Al' has no id"),
+    ("json", [{"id": 1.5}], "user 1: the id must be"),
+    ("json", ["alice"], "user 1: it must have fields"),
+    ("json", {"people": 1}, "no users"),
+    ("json", '{"roles": {"a": [], "a": []}}', "'a' appears twice"),
+    ("json", '{"users":\n [{"password": "hunter2",}]}', "not valid JSON at line 2"),
+    ("json", "[" * 100_000, "nested more than 20"),
+    ("csv", " \n", "empty"),
+    ("csv", "1,alice\n2,bob\n", "no header row"),
+    ("csv", "id,name\n", "no users"),
+    ("csv", "id,name,role\n1,A,x\n\n1,B,y\n", r"duplicate id '1': line 2 \('A'\) and line 4"),
+    ("csv", "id,name\n,Al\n", "line 2: 'Al' has no id"),
+    ("csv", "id,name,password\n1,Li, Wei,hunter2\n", "line 2 has 4 cells under 3"),
+    ("csv", 'id,name\n1,"Al\n2,Bo\n', "line 2 has an unclosed quote"),
+    ("csv", "id,name\n1.23457E+11,Al\n", "line 2: a spreadsheet has rounded"),
+    ("csv", "id,name\n1,Al\nTotal: 1\n", "line 3: .*is it a user"),
+]
+
+
+@pytest.mark.parametrize(("suffix", "content", "cause"), BAD, ids=[case[2] for case in BAD])
+def test_a_bad_file_is_refused_in_one_line_that_names_the_entry(save, suffix, content, cause):
+    with pytest.raises(SetupError, match=f"bad.{suffix}: .*{cause}") as caught:
+        identity_tools(save(f"bad.{suffix}", content))
+    assert "\n" not in str(caught.value)
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,131 @@
+"""Settings, and SCIM replies that the real server in tests/integration never gives."""
+
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from react_graph_tools import web
+from react_graph_tools.errors import SetupError
+from react_graph_tools.identity import identity_tools, open_directory
+
+AL = {"id": "u1", "userName": "al", "displayName": "Al Bo", "password": "hunter2", "name": None}
+
+
+@pytest.fixture(autouse=True)
+def _settings(monkeypatch):
+    for name in ("SCIM_CA_FILE", "LDAP_CA_FILE", "LDAP_BIND_DN", "LDAP_PASSWORD"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("SCIM_TOKEN", "token")
+    monkeypatch.setattr(web, "FIRST_WAIT", 0)
+
+
+@pytest.fixture
+def scim():
+    """Call with a function from a path and a query to a reply or a status. Gives the tools."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            url = urlsplit(self.path)
+            reply = server.answer(url.path, dict(parse_qsl(url.query)))
+            self.send_response(reply if isinstance(reply, int) else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+        def log_message(self, *_):
+            pass
+
+    def start(answer):
+        server.answer = answer
+        return identity_tools(f"http://127.0.0.1:{server.server_port}")
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield start
+        server.shutdown()
+
+
+def listing(*resources, total=None):
+    return {"totalResults": total or len(resources), "Resources": resources or None}
+
+
+def test_a_service_that_only_filters_by_username_and_has_no_groups_works(scim):
+    def answer(path, query):
+        if path == "/Users":
+            return listing(AL) if query["filter"] == 'userName eq "al"' else 400
+        return AL | {"Roles": [{"value": "clerk"}]} if path == "/Users/u1" else 404
+
+    get_user, get_role, _ = scim(answer)
+    assert get_user.invoke("al") == {"user_id": "u1", "username": "al", "name": "Al Bo"}
+    assert get_role.invoke("u1") == {"roles": ["clerk"]}
+
+
+def test_a_service_that_ignores_filters_gives_nobody_elses_record_or_groups(scim):
+    groups = [
+        {"id": "g1", "displayName": "mine", "members": [{"value": "u1"}]},
+        {"id": "g2", "displayName": "theirs", "members": [{"value": "u2"}]},
+    ]
+    replies = {"/Users": listing(AL), "/Groups": listing(*groups)}
+    get_user, get_role, _ = scim(lambda path, _: replies.get(path, AL))
+    assert get_user.invoke("zed") == "No user matches 'zed'."
+    assert get_role.invoke("u1") == {"roles": ["mine"]}
+
+
+@pytest.mark.parametrize(
+    ("groups", "cause"),
+    [
+        (listing({"id": "g1", "displayName": "first"}, total=2), "only 1 of its 2 results"),
+        ({"status": "ok"}, "did not reply with a SCIM list"),
+        (403, "HTTP 403"),
+        (400, "HTTP 400"),
+    ],
+)
+def test_a_partial_list_of_roles_is_an_error(scim, groups, cause):
+    get_role = scim(lambda path, _: groups if path == "/Groups" else AL)[1]
+    assert cause in get_role.invoke("u1")
+
+
+def test_a_busy_service_is_asked_again(scim):
+    replies = iter([429, 503, AL, listing()])
+    assert scim(lambda *_: next(replies))[1].invoke("u1") == {"roles": []}
+
+
+def test_an_id_is_judged_by_its_shape_with_no_request(scim):
+    requests = []
+    ids = scim(lambda *request: requests.append(request))[1].metadata["known_values"]["user_id"]
+    words = ["00u1abcd", "2819c223-7f76-453a-919d-413861904646", "alice", "user 7", "订单7"]
+    assert [word for word in words if word in ids] == words[:2]
+    assert requests == []
+
+
+@pytest.mark.parametrize(
+    ("source", "variables", "cause"),
+    [
+        ("https://127.0.0.1/v2", {"SCIM_TOKEN": ""}, "set SCIM_TOKEN"),
+        ("https://127.0.0.1/v2", {"SCIM_CA_FILE": "gone.pem"}, "SCIM_CA_FILE must name"),
+        ("http://scim.invalid/v2", {}, "must start with https"),
+        ("https://me:hunter2@127.0.0.1/v2", {}, "Take the credentials out"),
+        ("https://127.0.0.1/v2?token=hunter2", {}, "must end before"),
+        ("ldap://127.0.0.1:port/dc=x", {}, "port must be a number"),
+        ("ldap://127.0.0.1", {}, "base DN"),
+        ("ldap://127.0.0.1/dc=x", {"LDAP_BIND_DN": "cn=a"}, "set LDAP_PASSWORD"),
+        ("ldap://127.0.0.1/dc=x", {"LDAP_PASSWORD": "hunter2"}, "set LDAP_BIND_DN"),
+        ("ftp://127.0.0.1/people.csv", {}, "A directory is a file"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_any_connection(monkeypatch, source, variables, cause):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(SetupError, match=cause) as caught:
+        open_directory(source)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_ldap_without_its_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ldap3", None)
+    monkeypatch.delitem(sys.modules, "react_graph_tools.identity.ldap_client", raising=False)
+    with pytest.raises(SetupError, match=r'pip install "\.\[ldap\]"'):
+        open_directory("ldap://127.0.0.1/dc=x")
