@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -46,7 +47,9 @@ class Peer:
     def quote(self, text: str) -> str:
         """The server's words as one short line without credentials."""
         for secret in self.secrets:
-            text = text.replace(secret, "***")
+            # A placeholder such as "x" must not be blanked out of every word.
+            edge = r"\b" if len(secret) < 8 else ""
+            text = re.sub(edge + re.escape(secret) + edge, "***", text)
         line = " ".join("".join(c if c.isprintable() else " " for c in text[:2000]).split())
         return line if len(line) <= 300 else f"{line[:300]}..."
 

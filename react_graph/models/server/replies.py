@@ -68,8 +68,8 @@ class Reply:
     def last_chunk(self) -> AIMessageChunk:
         """Tool calls come whole in this chunk, so a stream that breaks off holds none."""
         return AIMessageChunk(
-            self._unsent,
-            tool_call_chunks=self._calls,
+            content=self._unsent,
+            tool_call_chunks=[_marked_if_malformed(call) for call in self._calls],
             usage_metadata=self._usage,
             response_metadata=self.metadata,
             chunk_position="last",
@@ -102,13 +102,13 @@ class Reply:
         self.begun = True
         self._text.append(text)
         self._reasoning.append(reasoning)
-        return AIMessageChunk(text, additional_kwargs=_reasoning_field(reasoning))
+        return AIMessageChunk(content=text, additional_kwargs=_reasoning_field(reasoning))
 
     def _add_call(self, part: dict[str, Any], *, whole: bool) -> None:
         function = part.get("function") or {}
         call = None if whole else self._call_at.get(part.get("index"))
         # Some servers give every call the same index, or none.
-        if call is None or (function.get("name") and (part.get("id") or call["id"]) != call["id"]):
+        if call is None or (function.get("name") and _starts_another(part, call)):
             call_id = str(part.get("id") or f"call_{uuid4().hex}")
             call = ToolCallChunk(name=None, args="", id=call_id, index=len(self._calls))
             self._calls.append(call)
@@ -152,6 +152,19 @@ def _arguments(text: str | None) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def _starts_another(part: dict[str, Any], call: ToolCallChunk) -> bool:
+    if part.get("id"):
+        return bool(part["id"] != call["id"])
+    return bool(call["args"]) and _arguments(call["args"]) is not None
+
+
+def _marked_if_malformed(call: ToolCallChunk) -> ToolCallChunk:
+    """LangChain reads a chunk's unfinished JSON as if it were whole, unless it starts wrong."""
+    if call["name"] and _arguments(call["args"]) is not None:
+        return call
+    return {**call, "args": f"(malformed) {call['args']}"}
 
 
 def _usage(usage: dict[str, Any]) -> UsageMetadata:
