@@ -59,6 +59,7 @@ class Service:
     timeout: float = 15
     verify: ssl.SSLContext | bool = True
     final_codes: tuple[str, ...] = ()  # error codes that waiting will not cure
+    busy_codes: tuple[str, ...] = ()  # error codes inside an HTTP 200 that waiting may cure
 
     def __post_init__(self) -> None:
         if not is_web_url(self.base_url):
@@ -69,7 +70,7 @@ class Service:
 
     def read(self, path: str, *, params: Mapping[str, Any] | None = None, body: Any = None) -> Any:
         """Send a request that changes nothing (a POST if it has a body), again if need be."""
-        return _retrying()(self.send_once, path, params=params, body=body)
+        return retrying()(self.send_once, path, params=params, body=body)
 
     def send_once(
         self, path: str, *, params: Mapping[str, Any] | None = None, body: Any = None
@@ -77,13 +78,17 @@ class Service:
         """Send exactly one request and return its JSON reply."""
         content = self._exchange(self.base_url.rstrip("/") + path, params, body)
         try:
-            return json.loads(content)
+            reply = json.loads(content)
         except (ValueError, RecursionError):
             raise ServiceError(f"{self.name} did not reply in JSON. Check its base URL.") from None
+        if pick(reply, "error"):
+            busy = pick(reply, "error", "code") in self.busy_codes
+            raise ServiceError(f"{self.name} failed: {self.explain(reply)}", transient=busy)
+        return reply
 
     def download(self) -> bytes:
         """Fetch the file at the base URL itself, again if need be."""
-        return _retrying()(self._exchange, self.base_url, None, None)
+        return retrying()(self._exchange, self.base_url, None, None)
 
     def explain(self, reply: Any) -> str:
         """The code and message of an error reply, as one short line."""
@@ -179,7 +184,8 @@ def pick(reply: Any, *path: str | int) -> Any:
     return reply
 
 
-def _retrying() -> tenacity.Retrying:
+def retrying() -> tenacity.Retrying:
+    """Calls a function again, with back-off, while it raises a transient ServiceError."""
     back_off = tenacity.wait_exponential(FIRST_WAIT) + tenacity.wait_random(0, FIRST_WAIT / 2)
 
     def wait(state: tenacity.RetryCallState) -> float:

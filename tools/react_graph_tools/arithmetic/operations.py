@@ -207,6 +207,12 @@ PRODUCTS: dict[str, Callable[..., Number]] = {
     "mod": remainder,
 }
 
+PREFIXES: dict[str, Callable[..., Number]] = {
+    "-": operator.neg,
+    "+": operator.pos,
+    "√": FUNCTIONS["sqrt"].run,
+}
+
 SUFFIXES: dict[str, Callable[..., Number]] = {
     "!": FUNCTIONS["factorial"].run,
     "%": lambda x: x / 100,

@@ -1,6 +1,5 @@
 """Work out a list of tokens by recursive descent, one method for each level of precedence."""
 
-import operator
 import re
 from collections import deque
 from fractions import Fraction
@@ -10,6 +9,7 @@ from langchain_core.tools import ToolException
 from react_graph_tools.arithmetic.operations import (
     CONSTANTS,
     FUNCTIONS,
+    PREFIXES,
     PRODUCTS,
     SUFFIXES,
     SUMS,
@@ -64,9 +64,8 @@ class Parser:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise ToolException(f"The expression is nested too deeply: the limit is {MAX_DEPTH}.")
-        if prefix := self.take("-", "+", "√"):
-            run = {"-": operator.neg, "+": operator.pos, "√": FUNCTIONS["sqrt"].run}[prefix]
-            value = apply(run, self.signed())
+        if prefix := self.take(*PREFIXES):
+            value = apply(PREFIXES[prefix], self.signed())
         else:
             value = self.operand()
             while suffix := self.take(*SUFFIXES):

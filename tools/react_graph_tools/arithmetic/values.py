@@ -57,7 +57,7 @@ def magnitude(value: Fraction) -> float:
 
 def check_size(digits: float | Fraction) -> None:
     """Refuse an operation by an estimate of its result's magnitude, before doing it."""
-    if abs(digits) > MAX_DIGITS + 1:
+    if not -MAX_DIGITS - 1 <= digits <= MAX_DIGITS + 1:
         raise out_of_range()
 
 
