@@ -3,16 +3,23 @@
 import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from functools import cache
 from typing import Any
-from urllib.parse import unquote
 
-from jsonschema import Draft7Validator, Draft202012Validator, ValidationError, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from react_graph.protocol.check.conversions import CONVERSIONS, NO, type_of
-from react_graph.protocol.check.data import INTEGERS, Misfit, Path, require_plain, same, shorten, show
+from react_graph.protocol.check.data import (
+    INTEGERS,
+    Misfit,
+    Path,
+    require_plain,
+    same,
+    shorten,
+    show,
+)
 from react_graph.protocol.spec import Schema
+from react_graph.protocol.walk import merge, resolve, types_of, without
 
 _MAX_SHAPES = 1024
 
@@ -21,13 +28,12 @@ _memo: ContextVar[dict[tuple[str, int, int], tuple[Any, Any]]] = ContextVar("mem
 
 
 class Fitter:
-    """One schema, ready to be used many times and from any thread."""
+    """One JSON Schema 2020-12, ready to be used many times and from any thread."""
 
     def __init__(self, schema: Schema) -> None:
         self._root = schema
-        draft = validators.validator_for(schema, default=Draft202012Validator)
         # An empty registry, because the default one fetches remote references.
-        self._validator = _validator_class(draft)(schema, registry=Registry())
+        self._validator = _Validator(schema, registry=Registry())
         self._expanded: dict[int, tuple[Any, list[Schema]]] = {}
 
     def fit(self, value: Any) -> Any:
@@ -51,27 +57,18 @@ class Fitter:
     def _expand(self, schema: Any, seen: tuple[str, ...]) -> list[Schema]:
         if not isinstance(schema, dict):
             return [] if schema is False else [{}]
-        own = {key: item for key, item in schema.items() if key not in _COMPOSITE}
+        own = without(schema, "type", "$ref", "allOf", "anyOf", "oneOf", "$schema", "$id")
         shapes = [{**own, "type": kind} for kind in _types(schema)] or [own]
         parts = [self._expand(part, seen) for part in schema.get("allOf", ())]
         for union in filter(None, (schema.get("anyOf"), schema.get("oneOf"))):
             parts.append([shape for branch in union for shape in self._expand(branch, seen)])
-        if isinstance(ref := schema.get("$ref"), str):
-            parts.append([] if ref in seen else self._expand(self._find(ref), (*seen, ref)))
+        if (ref := schema.get("$ref")) is not None:
+            target = resolve(ref, self._root)
+            parts.append([] if ref in seen else self._expand(target, (*seen, ref)))
         for part in parts:
-            merged = (_merge(shape, other) for shape in shapes for other in part)
-            shapes = [shape for shape in merged if shape is not None][:_MAX_SHAPES]
+            merged = (merge(other, shape) for shape in shapes for other in part)
+            shapes = [shape for shape in merged if shape.get("type") != []][:_MAX_SHAPES]
         return shapes
-
-    def _find(self, ref: str) -> Any:
-        """What a pointer leads to. Anchors and other documents are left to the validator."""
-        if ref != "#" and not ref.startswith("#/"):
-            return True
-        target: Any = self._root
-        for part in unquote(ref).split("/")[1:]:
-            key = part.replace("~1", "/").replace("~0", "~")
-            target = target[int(key) if isinstance(target, list) else key]
-        return target
 
     def _mend(self, value: Any, schema: Any, path: Path) -> Any:
         shapes = self._shapes(schema)
@@ -110,8 +107,6 @@ class Fitter:
             return self._mend_object(value, shape, path)
         if isinstance(value, list):
             first, rest = shape.get("prefixItems", []), shape.get("items", True)
-            if isinstance(rest, list):
-                first, rest = rest, shape.get("additionalItems", True)
             return [
                 self._mend(item, first[index] if index < len(first) else rest, (*path, index))
                 for index, item in enumerate(value)
@@ -140,30 +135,9 @@ class Fitter:
         )
 
 
-_COMPOSITE = {"type", "$ref", "allOf", "anyOf", "oneOf", "$schema", "$id"}
-
-
 def _types(schema: Schema) -> list[str]:
-    if kinds := schema.get("type"):
-        return [kinds] if isinstance(kinds, str) else list(kinds)
     options = [schema["const"]] if "const" in schema else schema.get("enum", ())
-    return list(dict.fromkeys(map(type_of, options)))
-
-
-def _merge(one: Schema, other: Schema) -> Schema | None:
-    """Enough of both to guide mending. The validator still sees the originals."""
-    merged = {**other, **one}
-    if len(kinds := {one.get("type"), other.get("type")} - {None}) > 1:
-        if kinds != {"integer", "number"}:
-            return None
-        merged["type"] = "integer"
-    if "properties" in one and "properties" in other:
-        ours, theirs = one["properties"], other["properties"]
-        both = {key: {"allOf": [ours[key], theirs[key]]} for key in ours.keys() & theirs.keys()}
-        merged["properties"] = {**ours, **theirs, **both}
-    if "required" in one and "required" in other:
-        merged["required"] = [*one["required"], *other["required"]]
-    return merged
+    return types_of(schema) or list(dict.fromkeys(map(type_of, options)))
 
 
 def _is_a(value: Any, shape: Schema) -> bool:
@@ -226,26 +200,7 @@ def _union(fits: Callable[[int], bool]) -> Callable[..., Iterator[ValidationErro
     return keyword
 
 
-def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[ValidationError]:
-    try:
-        if isinstance(value, str) and not re.search(pattern, value):
-            yield ValidationError(f"{value!r} does not match {pattern}")
-    except re.error:
-        return  # Such as JavaScript's \p{L}. The tool is left to check it.
-
-
-def _items(validator: Any, items: Any, value: Any, schema: Any) -> Any:
-    """Many schemas write a tuple in the old way without naming their draft."""
-    draft = Draft7Validator if isinstance(items, list) else Draft202012Validator
-    return draft.VALIDATORS["items"](validator, items, value, schema)
-
-
-@cache
-def _validator_class(draft: Any) -> Any:
-    keywords = {
-        "anyOf": _union(lambda count: count > 0),
-        "oneOf": _union(lambda count: count == 1),
-        "pattern": _pattern,
-        "items": _items,
-    }
-    return validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
+_Validator = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    {"anyOf": _union(lambda count: count > 0), "oneOf": _union(lambda count: count == 1)},
+)

@@ -1,0 +1,118 @@
+r"""Backslashes. `\n` is a newline in "a\nb" but not in "C:\new", and both are valid JSON.
+
+A string is decoded in the standard way unless something in it shows that the model wrote
+backslashes as themselves. Then each one is judged, and one that could be either is a fault.
+"""
+
+import re
+
+from react_graph.protocol.check.data import show
+from react_graph.protocol.decision import BadReply
+
+_SIMPLE = dict(zip("\"'\\/bfnrt", "\"'\\/\b\f\n\r\t", strict=True))
+_JSON_CODE = r"u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}"
+_PYTHON_CODE = rf"{_JSON_CODE}|x[0-9a-fA-F]{{2}}|U000[0-9a-fA-F]{{5}}"
+ESCAPE = re.compile(rf"\\(?:{_JSON_CODE}|[\"'\\/bfnrt])?")
+"""Matches a lone backslash where no valid escape follows."""
+_PYTHON_ESCAPE = re.compile(rf"\\(?:{_PYTHON_CODE}|[\"'\\/bfnrt])?")
+
+# The LaTeX commands that start like a newline, a tab or a carriage return.
+_COMMANDS = (
+    r"times|theta|text(?:bf|it|rm|tt|sf|style)?|tilde|tfrac|triangle\w{0,5}|therefore|tanh"
+    r"|nabla|neq|notin|[nr]ightarrow|newline|newcommand|nonumber|noindent|nleq|ngeq|nmid"
+    r"|right\w{0,12}|rho|rangle|rfloor|rceil|rbrace|rvert|rm|ref"
+)
+_SHORT_COMMANDS = r"to|top|tan|tau|tag|nu|ne|ni|neg"
+_COMMAND = re.compile(
+    rf"\\(?:{_COMMANDS}|to|top|tan|tau|tag)(?![a-z])|(?<=[ $({{=])\\(?:{_SHORT_COMMANDS})(?![a-z])"
+    rf"|\\(?:{_SHORT_COMMANDS}|not)(?=[$_^}}]|\\[^n])"
+)
+_DRIVE = r"(?:(?<![A-Za-z0-9])|(?<=\\n))[C-PR-Zcd]:"
+_AT_DRIVE = re.compile(rf"(?<={_DRIVE})\\(?![nrt](?![a-z])(?<![rt](?=\d)))")
+_SHARE = re.compile(r"(?<![\w:])\\\\[A-Za-z0-9.-]{1,40}\\(?!\\|\"|n(?![a-z]))")
+_LITERAL_SIGN = re.compile(
+    rf"\\(?:[bfr][a-z]{{2}}|b\w{{2,40}}\\b|(?:{_COMMANDS})(?![a-z])(?<!text(?!\{{))"
+    rf"|(?<=[ $]\\)t(?:o|op|an|au)(?![a-z])|(?<=\$\\)n(?:u|e|eg)(?![a-z])"
+    rf"|(?<={_DRIVE}\\)(?:[nt][a-z]|[bfx]|[rt]\d))"
+)
+_FOLDER = re.compile(r"[\w.$%~()&+@-]+(?: [A-Z0-9(][\w.()&-]*)*")
+_FOLDER_WITH_SPACES = re.compile(r"[\w.$%~()&+@-]+(?: [\w()&-]+){0,3}")
+_EXTENSION = re.compile(r"\.(?:[A-Za-z]\w{0,3})?\Z")
+_FOLDER_IN_N = re.compile(r"\\n(?:ew|ote|ode|et|ginx|[\w-]{1,40}(?:\\[^n\"]|\.[a-z]))")
+_CHARACTER_CLASS = re.compile(r"\\[dswDSW](?![A-Za-z])")
+
+
+def unescape(raw: str, *, python: bool = False) -> str:
+    """Decode what stood between a string's quotes. Raises BadReply."""
+    if "\\" not in raw:
+        return raw
+    escape = _PYTHON_ESCAPE if python else ESCAPE
+    if looks_literal(raw) or any(match[0] == "\\" for match in escape.finditer(raw)):
+        return _judge_each(raw)
+    return escape.sub(lambda match: decode(match[0]), raw)
+
+
+def looks_literal(text: str) -> bool:
+    """Whether a valid escape in the text is more likely part of a path or a formula."""
+    return "\\" in text and _LITERAL_SIGN.search(text.replace("\\\\", "  ")) is not None
+
+
+def is_certain(text: str, at: int) -> bool:
+    """Whether the valid escape here means the usual thing in every reading of its string."""
+    patterns = (_LITERAL_SIGN, _COMMAND, _SHARE)
+    return text[at + 1] not in "bf" and not any(one.match(text, at) for one in patterns)
+
+
+def decode(escape: str) -> str:
+    if len(escape) == 2:
+        return _SIMPLE[escape[1]]
+    codes = [int(code[1:], 16) for code in escape.split("\\")[1:]]
+    if len(codes) == 2:
+        return chr(0x10000 + ((codes[0] & 0x3FF) << 10) + (codes[1] & 0x3FF))
+    return chr(codes[0])
+
+
+def _judge_each(raw: str) -> str:
+    is_pattern = _CHARACTER_CLASS.search(raw) is not None
+    parts, done, folder = [], 0, None
+    for match in ESCAPE.finditer(raw):
+        at, escape = match.start(), match[0]
+        in_path = folder is not None and _continues(raw[folder:at], escape)
+        meaning = _meaning(raw, at, escape, in_path, is_pattern)
+        if meaning is None:
+            raise BadReply(
+                f"The backslash in {show(raw[max(at - 12, 0) : at + 12])} could be read in two "
+                r"ways. Write every real backslash as \\, and a line break here as \u000a."
+            )
+        starts_path = meaning == escape and (
+            escape == "\\\\" or (at > 0 and (raw[at - 1].isalnum() or raw[at - 1] in ":.%"))
+        )
+        goes_on = starts_path or (in_path and meaning.startswith("\\"))
+        folder = (match.end() if escape == "\\\\" else at + 1) if goes_on else None
+        parts += raw[done:at], meaning
+        done = match.end()
+    return "".join([*parts, raw[done:]])
+
+
+def _continues(folder: str, escape: str) -> bool:
+    if escape == r"\n":
+        return bool(_FOLDER.fullmatch(folder)) and not _EXTENSION.search(folder[-5:])
+    return bool(_FOLDER_WITH_SPACES.fullmatch(folder))
+
+
+def _meaning(raw: str, at: int, escape: str, in_path: bool, is_pattern: bool) -> str | None:
+    """One escape of a string that has literal backslashes, or None when it cannot be told."""
+    after = raw[at + 2 : at + 3]
+    if escape == "\\\\":
+        # Before a space it may be LaTeX's line break.
+        return escape if _SHARE.match(raw, at) else "\\" if after.strip() or not after else None
+    if escape in ("\\", r"\b", r"\f") or _COMMAND.match(raw, at):
+        return escape
+    if escape not in (r"\n", r"\r", r"\t"):
+        return decode(escape)
+    lower = "a" <= after <= "z"
+    if _AT_DRIVE.match(raw, at):
+        return escape if escape != r"\n" or _FOLDER_IN_N.match(raw, at) else None
+    if in_path and after.isalnum():
+        return escape if lower or escape != r"\n" else None
+    return None if lower or is_pattern else decode(escape)

@@ -1,0 +1,123 @@
+"""Classic ReAct text: `Thought:`, `Action:`, `Action Input:` and `Final Answer:`."""
+
+import re
+from dataclasses import replace
+
+from react_graph.protocol.check import find_tool
+from react_graph.protocol.decision import BadReply, Menu
+from react_graph.protocol.reader import markup
+from react_graph.protocol.reader.found import Found, answer_of
+from react_graph.protocol.reader.literals import UNFINISHED, Cursor, whole_literal
+from react_graph.protocol.reader.python_calls import named_call
+from react_graph.protocol.reader.steps import is_blank
+
+
+def _label(names: str) -> str:
+    return rf"(?:#{{2,4}} )?\*{{0,2}}(?i:{names})(?: ?\d{{1,2}})?\*{{0,2}} ?[:：](?:\*\*(?=\s))?"
+
+
+THOUGHT = _label("thought|思考|想法")
+ACTION = _label("action|行动|动作|✿FUNCTION✿")
+ANSWER = _label("final[ _]answer|最终答案|最终回答")
+_INPUT = _label("action[ _]?input|input|parameters|arguments|行动输入|动作输入|输入|参数|✿ARGS✿")
+
+AFTER_SENTENCE = r"(?<=[.!?。！？])[ ]{0,2}"
+
+_THOUGHT_END = re.compile(
+    rf"\n|\Z|{AFTER_SENTENCE}(?:{ACTION}|{ANSWER})"
+    rf"|{markup.REASONING_END.pattern}|{markup.CALL_START.pattern}"
+)
+_TEXT_END = re.compile(
+    rf"(?P<opens>{markup.REASONING_START.pattern})|(?P<closes>{markup.REASONING_END.pattern})"
+    rf"|(?<!`)(?:{markup.CHANNEL_END.pattern}|{markup.TURN_END.pattern})"
+)
+_INPUT_END = re.compile(
+    rf"{markup.INVENTED_RESULT.pattern}|^(?:{THOUGHT}|{ACTION}|{ANSWER}|```)|\nObs\w*+\s*+\Z"
+    rf"|{_TEXT_END.pattern}|\Z",
+    re.M,
+)
+_ANOTHER_STEP = re.compile(
+    rf"^[ \t]*+(?:{THOUGHT}|{ANSWER}|{_label('action[ _]?input')}|{ACTION}\s*+\S++\s*+$"
+    rf"|{markup.CALL_START.pattern}|final_answer\()|\{{\s*+\"(?:thought|action|final_answer)\"",
+    re.M,
+)
+_STEP_FOLLOWS = re.compile(
+    r"\s*+(?:```\w*+\s*+)?(?:\{\s*+\"(?:thought|final_answer)\"|final_answer\()"
+)
+_CALL_FOLLOWS = re.compile(r"\s*+(?:```\w*+\s*+)?`?(?:[{｛\[<]|[\w.]++\((?!\)\s*+\S*?(?i:action)))")
+_TOOL = re.compile(
+    rf"\s*+[`*\"'\[]{{0,2}}(?P<name>(?i:final answer|n/a)|[\w.\\-]++)(?:\(\))?[`*\"'\]]{{0,2}}"
+    rf"(?:[\s,，]*+(?P<input>{_INPUT})|\[(?P<bracketed>[^\n]*)\](?=\s*+$)|[ \t\r]*+$)",
+    re.M,
+)
+_OBJECT_FOLLOWS = re.compile(r"\s*+(?:`{1,3}\w*+\s*+)?(?=[{｛])")
+
+
+def read_thought(text: str, head: re.Match[str], menu: Menu) -> Found:
+    """Only the label's own line, so that a call on the next one is still seen."""
+    end = next(_THOUGHT_END.finditer(text, head.end())).start()
+    return Found(end, text[head.end() : end].strip())
+
+
+def read_answer(text: str, head: re.Match[str], menu: Menu) -> Found:
+    if _STEP_FOLLOWS.match(text, head.end()):
+        return Found(head.end())
+    end = _text_end(text, head.end())
+    answer = text[head.end() : end].strip()
+    if _ANOTHER_STEP.search(answer):
+        raise BadReply("More steps follow the final answer. Give one step only.")
+    if answer.count("```") % 2:
+        answer = answer.removesuffix("```").rstrip()
+    if head[0].count("**") == 1:  # The whole line is bold.
+        answer = answer.replace("**", "", 1).strip()
+    return Found(end, calls=answer_of(answer), whole=True)
+
+
+def read_action(text: str, head: re.Match[str], menu: Menu) -> Found:
+    tool = _TOOL.match(text, head.end())
+    if _CALL_FOLLOWS.match(text, head.end()) and not (tool and tool["input"]):
+        return Found(head.end())
+    if not tool:
+        raise BadReply('"Action:" must be followed by the name of a tool, and then its input.')
+    name, end = tool["name"], tool.end()
+    if is_blank(name) and not find_tool(name, menu.tools):
+        return Found(end)
+    found = Found(end, whole=True)
+    if opening := _OBJECT_FOLLOWS.match(text, end):
+        cursor = Cursor(text, opening.end())
+        call = named_call(name, cursor.value(), menu)
+        return replace(found, end=cursor.at, calls=(call,))
+    given = tool["bracketed"]
+    if tool["input"]:
+        end = next(_INPUT_END.finditer(text, end)).start()
+        given = text[tool.end() : end].strip()
+        if text.startswith("```", end) and not given:
+            raise BadReply("Give the action's input as a JSON object.")
+    elif given is None and "action input".startswith(text[end : end + 16].strip().lower() or "?"):
+        raise BadReply(UNFINISHED)
+    call = named_call(name, _bare(given or ""), menu)
+    if "\n" in (given or "") and not call.is_answer:
+        raise BadReply("It is unclear where the action's input ends. Give it as a JSON object.")
+    return replace(found, end=end, calls=(call,))
+
+
+def _bare(given: str) -> object:
+    """Quotes and brackets are read. Anything else stays text, for the schema to convert."""
+    if given.count("`") == 2 and given[0] == given[-1] == "`":
+        given = given[1:-1]
+    if not given.startswith(("'", '"', "“", "[")):
+        return given
+    value = whole_literal(given)
+    if value is given and (given[0] == "[" or given.count(given[0]) % 2):
+        raise BadReply(UNFINISHED)
+    return value
+
+
+def _text_end(text: str, start: int) -> int:
+    """A pair of reasoning tags may be quoted in an answer. A closing one alone ends a draft."""
+    opened = False
+    for mark in _TEXT_END.finditer(text, start):
+        if not mark["opens"] and not (opened and mark["closes"]):
+            return mark.start()
+        opened = bool(mark["opens"])
+    return len(text)

@@ -1,0 +1,129 @@
+"""Calls written as Python: our own dialect, Llama's lists and Gemma's `print(...)`."""
+
+import re
+from typing import Any
+
+from react_graph.protocol.check import find_tool, require_tool
+from react_graph.protocol.check.data import show, unique
+from react_graph.protocol.decision import BadReply, Menu
+from react_graph.protocol.reader.found import Found, RawCall, StrayCode
+from react_graph.protocol.reader.literals import Cursor, whole_literal
+from react_graph.protocol.spec import FINAL_ANSWER
+
+NAME = r"[^\W\d][\w.-]{0,200}+"
+CALL = rf"(?:`|\[\s{{0,40}})?(?:print\((?={NAME}\())?(?P<name>{NAME})[(（]"
+STATEMENT = (
+    rf"{NAME} ?= ?(?:await )?{NAME}\("
+    r"|(?:if|elif|else|for|while|def|try|with)\b[^\n]{0,200}:(?=\n[ \t])"
+)
+
+_HEAD = re.compile(rf"(?P<print>print\((?={NAME}\())?(?P<name>{NAME})[(（]")
+_KEYWORD = re.compile(r"([^\s=,()\[\]{}\"'#]{1,200}+)\s*+=(?!=)")
+_UNPACK = re.compile(r"\*\*")
+_LINE_END = re.compile(r"`?[ \t\r]*+(?:[\n#<]|[;,]|```|\[/|\Z)")
+_LOOKS_LIKE_ARGUMENTS = re.compile(r"\s*+(?:\w++\s*+=|[\"'{\[])|[^\n]{0,200}\)$", re.M)
+_ANSWER_NAME = re.compile(r"(?:functions\.)?(?:final[ _\\-]*answer|finish|最终答案)", re.I)
+
+
+def read_line(text: str, head: re.Match[str], menu: Menu) -> Found | None:
+    name = head["name"]
+    if not _is_known(name, menu):
+        if name.isascii() and _LOOKS_LIKE_ARGUMENTS.match(text, head.end()):
+            try:
+                require_tool(name, menu.tools)
+            except BadReply as fault:
+                raise StrayCode(str(fault)) from None
+        return None
+    cursor = Cursor(text, head.start() + head[0].startswith("`"), python=True)
+    calls = _calls(cursor, menu)
+    if not _LINE_END.match(text, cursor.at):
+        raise cursor.fault("the end of the line after a call")
+    return Found(cursor.at, calls=calls)
+
+
+def refuse_statement(text: str, head: re.Match[str], menu: Menu) -> Found:
+    raise StrayCode(
+        f"{show(head[0])} cannot run. Write one call a line with literal values, and wait for "
+        "a result before you use it."
+    )
+
+
+def calls_in(text: str, menu: Menu) -> tuple[RawCall, ...]:
+    """The call, or the list of calls, that is all of the text."""
+    cursor = Cursor(text.strip(), python=True)
+    calls = _calls(cursor, menu)
+    if cursor.at < len(cursor.text):
+        raise cursor.fault("nothing after the call")
+    return calls
+
+
+def named_call(name: str, args: Any, menu: Menu) -> RawCall:
+    """A call from a name and whatever was given for it: an object, its text or a bare value."""
+    tool = find_tool(name, menu.tools)
+    if tool is None:
+        bare = not isinstance(args, dict)
+        is_answer = _ANSWER_NAME.fullmatch(name.strip()) is not None
+        return RawCall(name, None if bare else args, (args,) if bare else (), is_answer)
+    if isinstance(args, str):
+        keywords = {*tool.python_parameters, *tool.python_parameters.values()}
+        if keywords.intersection(re.findall(r"\b(\w++)[\"']?\s*+[=:：]", args)):
+            if (keyword := _KEYWORD.match(args)) and keyword[1] in keywords:
+                return calls_in(f"f({args})", menu)[0]._replace(name=name)
+        elif args.strip().lower() not in ("", "none", "null", "n/a", "()", "{}"):
+            args = args if args.lstrip().startswith(("{", "｛")) else (args,)
+        else:
+            args = None
+    if isinstance(args, str):
+        args = whole_literal(args)
+    if args is None or isinstance(args, dict | str) or args == []:
+        return RawCall(name, args or None)
+    if len(tool.python_parameters) > 1 and len(tool.parameters.get("required", ())) != 1:
+        raise BadReply(f"Give the parameters of {tool.name} as an object of names and values.")
+    return RawCall(name, positional=args if isinstance(args, tuple) else (args,))
+
+
+def _is_known(name: str, menu: Menu) -> bool:
+    return bool(
+        _ANSWER_NAME.fullmatch(name)
+        or find_tool(name, menu.tools)
+        or find_tool(name.removesuffix(".call"), menu.tools)
+    )
+
+
+def _calls(cursor: Cursor, menu: Menu) -> tuple[RawCall, ...]:
+    if cursor.take("["):
+        if calls := cursor.sequence("]", lambda: _call(cursor, menu)):
+            return tuple(calls)
+        raise cursor.fault("a call")
+    return (_call(cursor, menu),)
+
+
+def _call(cursor: Cursor, menu: Menu) -> RawCall:
+    if not (head := cursor.match(_HEAD)):
+        raise cursor.fault("a call")
+    positional: list[Any] = []
+    keywords: list[tuple[str, Any]] = []
+
+    def argument() -> None:
+        if cursor.match(_UNPACK):
+            if not isinstance(unpacked := cursor.value(), dict):
+                raise cursor.fault("a dict after **")
+            keywords.extend(unpacked.items())
+        elif keyword := cursor.match(_KEYWORD):
+            keywords.append((keyword[1], cursor.value()))
+        elif keywords:
+            raise cursor.fault("name=value")
+        else:
+            positional.append(cursor.value())
+
+    cursor.sequence(")", argument)
+    if head["print"] and not cursor.take(")"):
+        raise cursor.fault('")"')
+    name = head["name"]
+    if name != FINAL_ANSWER and not find_tool(name, menu.tools):
+        name = name.removesuffix(".call")
+    # A tool named final_answer has another name in Python.
+    is_answer = name == FINAL_ANSWER or bool(
+        _ANSWER_NAME.fullmatch(name) and not find_tool(name, menu.tools)
+    )
+    return RawCall(name, unique(keywords), tuple(positional), is_answer)

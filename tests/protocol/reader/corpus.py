@@ -1,0 +1,56 @@
+"""The tools of the sample replies, and a reading in the form of their labels.
+
+replies.jsonl and harder.py are model-written and model-labelled.
+"""
+
+import json
+from pathlib import Path
+
+from react_graph.protocol.decision import BadReply, Menu
+from react_graph.protocol.reader import read_reply
+from react_graph.protocol.spec import ToolSpec
+
+TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
+RETRY = {"retry": True}
+
+
+def tool(name, /, **properties):
+    required = [key for key, schema in properties.items() if "default" not in schema]
+    schema = {"type": "object", "properties": properties, "required": required}
+    return ToolSpec(name, name, "", schema)
+
+
+TOOLS = (
+    tool("search", query=TEXT, limit={**INTEGER, "default": 5}),
+    tool("calculator", expression=TEXT),
+    tool("getUser", user=TEXT),
+    tool("getRole", user_id=INTEGER),
+    tool("getPrivilege", role=TEXT),
+    tool(
+        "send_email",
+        to={"type": "array", "items": TEXT},
+        subject=TEXT,
+        body=TEXT,
+        urgent={"type": "boolean", "default": False},
+    ),
+    tool("get_time"),
+)
+MENU = Menu(TOOLS)
+_DEFAULTS = (("limit", 5), ("urgent", False))
+
+ROWS = [
+    json.loads(line)
+    for line in Path(__file__).with_name("replies.jsonl").read_text("utf-8").splitlines()
+]
+
+
+def outcome(reply, finish_reason="stop"):
+    try:
+        decision = read_reply(reply, MENU, cut_off=finish_reason == "length")
+    except BadReply:
+        return RETRY
+    calls = [
+        {"name": call.name, "args": dict(p for p in call.args.items() if p not in _DEFAULTS)}
+        for call in decision.calls
+    ]
+    return {"calls": calls} if calls else {"answer": decision.answer}
