@@ -88,14 +88,18 @@ class _Page(HTMLParser):
         self.document = Document()
         self.text: list[str] = []
         self.unseen: list[str] = []
+        self.in_heading = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if _UNSEEN_TAGS.fullmatch(tag):
             self.unseen.append(tag)
         elif tag in ("td", "th") and self.text:
             self.handle_data(" | ")
+        elif tag == "br" and self.in_heading:
+            self.handle_data(" ")
         elif _BLOCK_TAGS.fullmatch(tag) or re.fullmatch(r"h\d|title", tag):
             self.end_block()
+            self.in_heading = bool(re.fullmatch(r"h\d", tag))
 
     def handle_endtag(self, tag: str) -> None:
         if self.unseen:
@@ -105,6 +109,7 @@ class _Page(HTMLParser):
             self.document.title = self.take_text()
         elif re.fullmatch(r"h\d", tag):
             self.document.sections.append(Section(self.take_text()))
+            self.in_heading = False
         elif _BLOCK_TAGS.fullmatch(tag):
             self.end_block()
 

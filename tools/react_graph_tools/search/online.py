@@ -16,6 +16,8 @@ from react_graph_tools.search.passages import most_relevant
 from react_graph_tools.search.results import Hit
 from react_graph_tools.web import Service, ServiceError, pick, required_key
 
+_NO_LIST = "its reply holds no list of results"
+
 
 @dataclass(frozen=True)
 class WebOptions:
@@ -49,9 +51,10 @@ class Quark:
         # Only some engines take a number of results, so the list is cut here.
         body = {"query": query, "engineType": self.engine, "timeRange": "NoLimit"}
         reply = self.service.read("/search/unified", body=body)
-        if pick(reply, "errorCode") or not (pick(reply, "requestId") or pick(reply, "pageItems")):
-            detail = self.service.explain(reply) or "its reply holds no list of results"
-            raise ServiceError(f"Quark search failed: {detail}")
+        if not isinstance(pick(reply, "pageItems"), list):
+            detail = self.service.explain(reply)
+            if detail or not pick(reply, "requestId"):
+                raise ServiceError(f"Quark search failed: {detail or _NO_LIST}")
         hits = [
             Hit(
                 title=(_text(item, "title") or _text(item, "hostname"))[:MAX_TITLE],
@@ -89,7 +92,7 @@ class Wikipedia:
                 "/w/api.php", params={"action": "query", "format": "json", **search}
             )
         if pick(reply, "query") is None:
-            raise ServiceError("Wikipedia failed: its reply holds no list of results")
+            raise ServiceError(f"Wikipedia failed: {_NO_LIST}")
         hits = [
             Hit(
                 title=(title := str(page["title"])),

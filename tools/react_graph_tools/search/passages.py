@@ -8,11 +8,9 @@ from react_graph_tools.search.words import CJK, indexed, terms
 PASSAGE_BYTES = 500  # in UTF-8, which tracks a model's tokens better than characters do
 
 _WRAPPED_CHINESE = re.compile(f"(?<=[{CJK}，。；、])[ \t]*\n[ \t]*(?=[{CJK}])")
-# Where to cut, from best to worst: after a line, a sentence, a clause, a word.
-_CUTS = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (r".*\n", r".*(?:[.!?] |[。！？])", r".*(?:[,;] |[，；、])", r".* ")
-]
+_SENTENCE_CUTS = [re.compile(r".*\n", re.DOTALL), re.compile(r".*(?:[.!?] |[。！？])", re.DOTALL)]
+_WORD_CUT = re.compile(r".*[ ，；、]", re.DOTALL)
+_OVERLAP = 30
 
 
 def one_line(text: str) -> str:
@@ -27,13 +25,21 @@ def split(paragraphs: Iterable[str]) -> Iterator[str]:
         passage = window.decode(errors="ignore")
         overlap = 0
         if start + len(passage) < len(text):
-            cuts = (cut.match(passage, len(passage) // 3) for cut in _CUTS)
-            if found := next(filter(None, cuts), None):
-                passage = passage[: found.end()]
-            else:
-                overlap = 10  # The cut falls inside a word, which must be whole somewhere.
+            passage, overlap = _cut(passage)
         start += len(passage) - overlap
         yield passage.strip()
+
+
+def _cut(window: str) -> tuple[str, int]:
+    """End a passage as late and as neatly as can be, and say how much the next one repeats."""
+    earliest = len(window) // 3
+    for pattern in _SENTENCE_CUTS:
+        if found := pattern.match(window, earliest):
+            return window[: found.end()], 0
+    if found := _WORD_CUT.match(window, earliest):
+        window = window[: found.end()]
+    # The cut is inside a sentence, so the words on each side of it must be together somewhere.
+    return window, _OVERLAP - window[-_OVERLAP:-1].find(" ") - 1
 
 
 def most_relevant(text: str, query: str) -> str:
