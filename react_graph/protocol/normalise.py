@@ -84,7 +84,15 @@ def _mend(schema: Any, depth: int) -> Any:
         raise RecursionError
     # Without `$id` and `$schema`, every reference is relative to the root and there is one draft.
     node = without(schema, "$id", "$schema")
-    for mend in (_data, _type_names, _required_flags, _older_drafts, _nullable, _enum_of_items):
+    for mend in (
+        _data,
+        _type_names,
+        _required_flags,
+        _older_drafts,
+        _nullable,
+        _enum_of_items,
+        _enum_default,
+    ):
         mend(node)
     node = map_children(node, lambda child: _mend(child, depth + 1))
     if isinstance(node.get("properties"), dict):
@@ -169,6 +177,13 @@ def _enum_of_items(node: Schema) -> None:
         return
     if not any(isinstance(value, list) for value in values):
         node["items"] = {**items, "enum": node.pop("enum")}
+
+
+def _enum_default(node: Schema) -> None:
+    """A default such as "N/A" is a value that the tool takes, though its enum may forget it."""
+    values, default = node.get("enum"), node.get("default")
+    if isinstance(values, list) and values and default is not None and default not in values:
+        node["enum"] = [*values, default]
 
 
 def _check_references(root: Schema) -> None:

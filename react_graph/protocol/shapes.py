@@ -10,6 +10,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
+from jsonschema import Draft202012Validator
+from referencing import Registry
+
 from react_graph.errors import ConfigError
 from react_graph.protocol.decision import Menu
 from react_graph.protocol.spec import Schema, ToolSpec
@@ -143,6 +146,7 @@ class _Reader:
     def __init__(self, root: Schema) -> None:
         self.named: dict[str, Shape] = {}
         self._root = root
+        self._validator = Draft202012Validator(root, registry=Registry())
         self._names: dict[str, str] = {}
         self._parts = 0
 
@@ -212,8 +216,22 @@ class _Reader:
         conditional = bool({"if", "dependentSchemas"} & schema.keys())
         others.append(schema.get("additionalProperties", conditional or not (listed or others)))
         extra = _either([self.read(other, depth) for other in others], {})
-        possible = {name: shape for name, shape in fields.items() if shape != NOTHING}
+        possible = {
+            name: shape if name in required else self._with_default(shape, stated[name])
+            for name, shape in fields.items()
+            if shape != NOTHING
+        }
         return Record(possible, frozenset(required), None if extra == NOTHING else extra)
+
+    def _with_default(self, shape: Shape, schema: Schema | bool) -> Shape:
+        """A model that copies the default of `city: str = None` must not be made to invent one."""
+        if isinstance(schema, bool) or "default" not in schema:
+            return shape
+        default = schema["default"]
+        if self._validator.evolve(schema=schema).is_valid(default):
+            return shape
+        other = Scalar("null") if default is None else Choice((default,))
+        return Either((shape, other), keywords=shape.keywords)
 
     def _array(self, schema: Schema, depth: int) -> Shape:
         first = [self.read(item, depth) for item in schema.get("prefixItems", [])]
