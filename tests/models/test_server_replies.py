@@ -1,8 +1,9 @@
 import pytest
 
 from react_graph.errors import ModelError, PromptTooLongError
+from react_graph.models.load import load_model
 from tests.models import serving
-from tests.models.loopback import OVERFLOWS, Error, Raw, Say, stream_of
+from tests.models.loopback import OVERFLOWS, ChatServer, Error, Raw, Say, stream_of
 from tests.models.serving import ainvoked, both_forms, both_streams, every_way, streamed
 
 serve = serving.serve
@@ -127,3 +128,17 @@ def test_an_overflow_in_mid_stream_is_raised(serve):
     model, _ = serve(Say("some", then_error=OVERFLOWS["llamacpp"].body["error"]))
     with pytest.raises(PromptTooLongError):
         streamed(model)
+
+
+@both_streams
+@pytest.mark.parametrize(
+    "first",
+    [Say(None), Error(500, "Failed to parse input at pos 0: x"), Say('{"action": ', finish=None)],
+)
+def test_a_loaded_model_asks_again_after_an_empty_rejected_or_broken_reply(ask, first):
+    call = '{"thought": "t", "action": {"name": "ping", "parameters": {}}}'
+    with ChatServer(first, call) as server:
+        model = load_model("openai:sample", base_url=server.url)
+        reply = ask(model.bind_tools([{"name": "ping", "parameters": {"type": "object"}}]))
+    assert [call["name"] for call in reply.tool_calls] == ["ping"]
+    assert len(server.requests) == 2

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+from pathlib import Path
 from typing import Any, TextIO
 
 import xllamacpp
@@ -55,7 +56,7 @@ def _default_weights(reports: TextIO) -> str:
 def _start(path: str, settings: dict[str, Any]) -> Any:
     params = xllamacpp.CommonParams()
     params.model.path = path
-    params.model_alias = {"local"}
+    params.model_alias = {Path(path).stem}
     params.hostnames = ["127.0.0.1"]
     params.api_keys = [settings["key"]]
     params.ui = params.endpoint_slots = params.cors_credentials = False

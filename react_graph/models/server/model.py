@@ -16,7 +16,7 @@ from react_graph.errors import ModelError
 from react_graph.models.embedded.engine import Engine
 from react_graph.models.faults import Fault
 from react_graph.models.presets import Preset
-from react_graph.models.server.exchange import Exchange, Peer
+from react_graph.models.server.attempts import Attempts, Peer
 from react_graph.models.server.quirks import REASONING
 from react_graph.models.server.replies import FaultError
 from react_graph.models.server.transport import apost, client_settings, post
@@ -55,7 +55,7 @@ class ServerModel(BaseChatOpenAI):
             use_responses_api=False,
             **client_settings(url, timeout or preset.timeout),
         )
-        label = without_credentials(url) if isinstance(address, str) else "the embedded llama.cpp"
+        label = without_credentials(url) if isinstance(address, str) else "127.0.0.1 (embedded)"
         model._peer = Peer(preset, label, name, _secrets(url, api_key))
         model._address = address
         return model
@@ -67,10 +67,10 @@ class ServerModel(BaseChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        exchange = self._exchange(messages, stop, kwargs, stream=False)
-        for _ in self._converse(exchange):
+        attempts = self._attempts(messages, stop, kwargs, stream=False)
+        for _ in self._converse(attempts):
             pass
-        return ChatResult(generations=[ChatGeneration(message=exchange.reply.message())])
+        return ChatResult(generations=[ChatGeneration(message=attempts.reply.message())])
 
     async def _agenerate(
         self,
@@ -79,10 +79,10 @@ class ServerModel(BaseChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        exchange = self._exchange(messages, stop, kwargs, stream=False)
-        async for _ in self._aconverse(exchange):
+        attempts = self._attempts(messages, stop, kwargs, stream=False)
+        async for _ in self._aconverse(attempts):
             pass
-        return ChatResult(generations=[ChatGeneration(message=exchange.reply.message())])
+        return ChatResult(generations=[ChatGeneration(message=attempts.reply.message())])
 
     def _stream(
         self,
@@ -91,7 +91,7 @@ class ServerModel(BaseChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        return self._converse(self._exchange(messages, stop, kwargs, stream=True))
+        return self._converse(self._attempts(messages, stop, kwargs, stream=True))
 
     def _astream(
         self,
@@ -100,58 +100,58 @@ class ServerModel(BaseChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        return self._aconverse(self._exchange(messages, stop, kwargs, stream=True))
+        return self._aconverse(self._attempts(messages, stop, kwargs, stream=True))
 
-    def _converse(self, exchange: Exchange) -> Iterator[ChatGenerationChunk]:
-        while not exchange.over:
+    def _converse(self, attempts: Attempts) -> Iterator[ChatGenerationChunk]:
+        while not attempts.over:
             address = self._address
             url = address if isinstance(address, str) else address.start().result()
             try:
-                with closing(post(self.root_client, url, exchange.begin())) as documents:
+                with closing(post(self.root_client, url, attempts.begin())) as documents:
                     for document in documents:
-                        yield from exchange.read(document)
-                exchange.end()
+                        yield from attempts.read(document)
+                attempts.end()
             except FaultError as error:
                 fault = error.fault
             else:
                 break
             self._raise_if_interrupted(fault)
-            time.sleep(exchange.failed(fault))
-        yield exchange.last_chunk()
+            time.sleep(attempts.failed(fault))
+        yield attempts.last_chunk()
 
-    async def _aconverse(self, exchange: Exchange) -> AsyncIterator[ChatGenerationChunk]:
-        while not exchange.over:
+    async def _aconverse(self, attempts: Attempts) -> AsyncIterator[ChatGenerationChunk]:
+        while not attempts.over:
             address = self._address
             url = (
                 address if isinstance(address, str) else await asyncio.wrap_future(address.start())
             )
             try:
-                async with aclosing(apost(self.root_async_client, url, exchange.begin())) as items:
+                async with aclosing(apost(self.root_async_client, url, attempts.begin())) as items:
                     async for document in items:
-                        for chunk in exchange.read(document):
+                        for chunk in attempts.read(document):
                             yield chunk
-                exchange.end()
+                attempts.end()
             except FaultError as error:
                 fault = error.fault
             else:
                 break
             await asyncio.to_thread(self._raise_if_interrupted, fault)
-            await asyncio.sleep(exchange.failed(fault))
-        yield exchange.last_chunk()
+            await asyncio.sleep(attempts.failed(fault))
+        yield attempts.last_chunk()
 
     def _raise_if_interrupted(self, fault: Fault) -> None:
         engine = self._address
         if fault.status is None and isinstance(engine, Engine) and engine.interrupted():
             raise ModelError("The local model was interrupted.")
 
-    def _exchange(
+    def _attempts(
         self,
         messages: list[BaseMessage],
         stop: list[str] | None,
         options: dict[str, Any],
         *,
         stream: bool,
-    ) -> Exchange:
+    ) -> Attempts:
         options = {key: value for key, value in options.items() if value is not None}
         menu, dialect = options.pop("menu", None), options.pop("dialect", None)
         options.pop("stream_usage", None)
@@ -165,7 +165,7 @@ class ServerModel(BaseChatOpenAI):
         for message, turn in zip(messages, body["messages"], strict=True):
             if reasoning := message.additional_kwargs.get(REASONING):
                 turn[REASONING] = reasoning
-        return Exchange(self._peer, body, menu, dialect)
+        return Attempts(self._peer, body, menu, dialect)
 
     def _get_invocation_params(
         self, stop: list[str] | None = None, **kwargs: Any

@@ -54,7 +54,7 @@ class Peer:
         return line if len(line) <= 300 else f"{line[:300]}..."
 
 
-class Exchange:
+class Attempts:
     def __init__(self, peer: Peer, body: Body, menu: Menu | None, dialect: str | None) -> None:
         self._peer, self._body, self._menu, self._dialect = peer, body, menu, dialect or "json"
         self._refused = set(peer.refused)
@@ -192,6 +192,6 @@ class Exchange:
             wait = f"{fault.retry_after:.0f} seconds"
             return ModelError(f"The server at {peer.label} asks for a wait of {wait}: {said}")
         if fault.transient:
-            attempts = f"{self._failures + 1} attempts"
-            return ModelError(f"No reply from the server at {peer.label} in {attempts}: {said}")
+            count = f"{self._failures + 1} attempts"
+            return ModelError(f"No reply from the server at {peer.label} in {count}: {said}")
         return ModelError(f"The server at {peer.label} refused the request: {said}")
