@@ -13,6 +13,8 @@ CHINESE = [
     "张伟",
     "李",
     "谢伟",
+    "史萍",
+    "朱喆强",
     "王喆",
     "朱镕基",
     "IT部",
@@ -51,7 +53,20 @@ def test_short_windows_1252_is_read_as_western(text):
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_unicode_is_read_with_and_without_a_mark(encoding, mark):
-    for text in [*CHINESE, *WESTERN, "a", "一个", "Привет", "5 µΩ", "こんにちは world", "ok 👍"]:
+    for text in [
+        *CHINESE,
+        *WESTERN,
+        "a",
+        "一个",
+        "Привет",
+        "два",
+        "θɪŋk",
+        "±½",
+        "þú",
+        "5 µΩ",
+        "こんにちは world",
+        "ok 👍",
+    ]:
         assert decode(f"{mark}{text}\r\n".encode(encoding)) == f"{text}\n"
 
 

@@ -7,7 +7,6 @@ two non-ASCII letters. So the few encodings are told apart by how their bytes ar
 import codecs
 import re
 import stat
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
@@ -35,6 +34,9 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile(r"[\x00-\x07\x0e-\x19\x1c-\x1f]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Latin, Greek, Cyrillic, Armenian, Hebrew and Arabic, each with the common signs.
+_ALPHABETS = ("À-ſȘ-ț", "Ά-ώ", "Ѐ-џҐґ\\u0301", "Ա-֊", "\\u05b0-\\u05f4", "\\u0600-\\u06ff")
+_ONE_ALPHABET = re.compile("|".join([".", *(f"[\xa0-¿×÷{letters}]+" for letters in _ALPHABETS)]))
 _WESTERN_PUNCTUATION = "‘’“”«»–—…\xa0"
 
 
@@ -104,23 +106,22 @@ def _utf8(data: bytes) -> str | None:
         rough = data.decode("utf-8", "replace")
         bad = rough.count("\ufffd")
         good = len(rough) - len(rough.encode("ascii", "ignore")) - bad
-        if good >= 2 * bad and _attempt(data, "gb2312") is None:
+        by_chance = good < 4 and not re.search("[A-Za-z][À-ÿ]", rough) and _chinese(data)
+        if good >= 2 * bad and not (by_chance or _attempt(data, "gb2312")):
             return _strictly(data, "UTF-8")
-    elif not text.isascii() and _mixes_scripts(text) and _attempt(data, "gb2312"):
+    elif not text.isascii() and _is_gibberish(text) and _attempt(data, "gb2312"):
         return None
     return text
 
 
-def _mixes_scripts(text: str) -> bool:
+def _is_gibberish(text: str) -> bool:
     """A few Chinese names are valid UTF-8 too: 谢伟 reads as a Cyrillic and a Greek letter."""
-    for run in _NON_ASCII.finditer(text):
-        if max(run[0]) >= "\u0800":
-            return False
-        names = (unicodedata.name(char, "?").split()[0] for char in run[0])
-        scripts = {*names} & {"LATIN", "GREEK", "CYRILLIC", "ARMENIAN", "HEBREW", "ARABIC", "?"}
-        if len(scripts) < 2:
-            return False
-    return True
+    return all(
+        max(run[0]) < "\u0800"
+        and not _ONE_ALPHABET.fullmatch(run[0])
+        and not re.search("[A-Za-z]", text[max(run.start() - 1, 0) : run.end() + 1])
+        for run in _NON_ASCII.finditer(text)
+    )
 
 
 def _chinese(data: bytes) -> str | None:

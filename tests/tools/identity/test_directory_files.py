@@ -22,6 +22,7 @@ def save(tmp_path):
 
 SAME = {
     "clean.csv": CLEAN,
+    "fence.csv": f"```csv\n{CLEAN}```\n",
     "crlf.csv": CLEAN.replace("\n", "\r\n"),
     "tabs.txt": CLEAN.replace(",", "\t"),
     "semicolons.csv": "sep=;\n" + CLEAN.translate(str.maketrans(",;", ";,")),
@@ -92,6 +93,16 @@ def test_without_role_definitions_privileges_are_unknown_and_not_empty(save):
     assert "no roles file" in get_privilege.invoke("clerk")
     with pytest.raises(SetupError, match="no roles file"):
         directory.privileges_of("jm")
+
+
+def test_without_a_roles_column_roles_are_unknown_and_not_empty(save):
+    get_role = identity_tools(save("u.csv", "id,name,Access Level\n1,Al,admin"))[1]
+    assert "no column headed 'roles'" in get_role.invoke("1")
+
+
+def test_a_roles_file_with_no_roles_is_refused(save):
+    with pytest.raises(SetupError, match=r"r\.csv: it defines no roles"):
+        identity_tools(roles=save("r.csv", "role,privileges\n"))
 
 
 def test_yaml_keeps_what_looks_like_a_number_or_a_truth_value(save):
@@ -171,6 +182,11 @@ BAD = [
     ("yaml", "users:\n- password: *hunter2", "line 2 has an alias"),
     ("yaml", "[" * 30 + "]" * 30, "nested more than 20"),
     ("yaml", "[" * 100_000, "nest"),
+    ("yaml", "users:\n\t- id: 1", "line 2: YAML needs plain spaces"),
+    ("yaml", "about:\xa0x\n" + ONE, "no-break space"),
+    ("yaml", ONE + "roles:\n  a:\n  privileges: [x]", "indent it under its role"),
+    ("yaml", ONE + 'roles: {"ab\\ncd": {inherits: [abcd]}}', "similar: ab cd"),
+    ("json", "// users\n[]", "JSON has no comments"),
     ("yaml", BOMB, "aliases expand"),
     ("yaml", ONE + "---\n" + ONE, "one YAML document"),
     ("json", [{"id": 1, "name": "A"}, {"id": "1", "name": "B"}], r"id '1': user 1 .* user 2 \('B"),
@@ -179,7 +195,7 @@ BAD = [
     ("json", ["alice"], "user 1: it must have fields"),
     ("json", {"people": 1}, "no users"),
     ("json", '{"roles": {"a": [], "a": []}}', "'a' appears twice"),
-    ("json", '{"users":\n [{"password": "hunter2",}]}', "not valid JSON at line 2"),
+    ("json", '{"users":\n [{"password": "hunter2",}]}', "JSON at line 2.*remove the comma"),
     ("json", "[" * 100_000, "nested more than 20"),
     ("csv", " \n", "empty"),
     ("csv", "1,alice\n2,bob\n", "no header row"),
@@ -189,7 +205,7 @@ BAD = [
     ("csv", "id,name,password\n1,Li, Wei,hunter2\n", "line 2 has 4 cells under 3"),
     ("csv", 'id,name\n1,"Al\n2,Bo\n', "line 2 has an unclosed quote"),
     ("csv", "id,name\n1.23457E+11,Al\n", "line 2: a spreadsheet has rounded"),
-    ("csv", "id,name\n1,Al\nTotal: 1\n", "line 3: .*is it a user"),
+    ("csv", "id,name\n1,Al\nTotal: 1\n", "line 3: .*remove it"),
 ]
 
 

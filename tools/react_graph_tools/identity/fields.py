@@ -43,8 +43,9 @@ USER_FIELDS = Vocabulary(
     first="firstname givenname 名",
     last="lastname surname familyname sn 姓",
     email="email emailaddress mail primaryemail workemail emails 邮箱 电子邮箱 电子邮件",
-    roles="roles role rolename rolenames assignedroles userrole userroles realmroles 角色 角色名称",
-    groups="groups group memberof 用户组",
+    roles="roles role rolename rolenames assignedroles assignedrole userrole userroles "
+    "realmroles 角色 角色名称",
+    groups="groups group memberof groupmembership groupname securitygroups 用户组",
     enabled="active enabled isactive isenabled accountenabled 启用 是否启用",
     disabled="disabled isdisabled accountdisabled suspended locked lockedout blocked inactive "
     "deactivated deleted archived blockcredential 禁用 停用 是否禁用",

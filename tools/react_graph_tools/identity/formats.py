@@ -21,6 +21,9 @@ _TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
 def parse(text: str, path: Path, vocabulary: Vocabulary) -> Any:
     """The data in a file's text. A table becomes a list of rows."""
+    # Text copied from a web page or a chat may keep its fence. Line numbers stay as they are.
+    if text.lstrip().startswith("```"):
+        text = re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)
     if not text.strip():
         raise SetupError("it is empty")
     suffix = path.suffix.lower()
@@ -40,7 +43,12 @@ def _json(text: str) -> Any:
         return json.loads(text, object_pairs_hook=_mapping, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise SetupError(f"it is not valid JSON at {where}: {error.msg}") from None
+        cause = error.msg
+        if text.startswith(("//", "/*", "#"), error.pos):
+            cause = "JSON has no comments"
+        elif text.startswith(("]", "}"), error.pos) and text[: error.pos].rstrip().endswith(","):
+            cause = "remove the comma before this bracket"
+        raise SetupError(f"it is not valid JSON at {where}: {cause}") from None
     except RecursionError:
         raise SetupError(_TOO_DEEP) from None
 
@@ -60,7 +68,10 @@ def _yaml(text: str) -> Any:
         documents = [data for data in _YamlReader(text).documents() if data is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise SetupError(f"it is not valid YAML at line {line}: {error.problem}") from None
+        cause = error.problem
+        if re.search(r"^ *\t|:\xa0", "\n".join(text.split("\n")[max(line - 2, 0) : line]), re.M):
+            cause = "YAML needs plain spaces, and here or just above is a tab or a no-break space"
+        raise SetupError(f"it is not valid YAML at line {line}: {cause}") from None
     except yaml.YAMLError:
         raise SetupError("it holds a control character, which YAML does not allow") from None
     if len(documents) != 1:

@@ -5,18 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from langchain_core.tools import ToolException
+
 from react_graph_tools.errors import SetupError
 from react_graph_tools.files import read_text
 from react_graph_tools.identity.fields import ROLE_FIELDS, USER_FIELDS
 from react_graph_tools.identity.formats import parse
 from react_graph_tools.identity.matching import Known, Spellings, fold, words
-from react_graph_tools.identity.records import read_users
+from react_graph_tools.identity.records import lists_roles, read_users
 from react_graph_tools.identity.roles import Roles, read_roles
 from react_graph_tools.identity.users import MAX_NEAR, User
 
 
 class FileUsers:
-    def __init__(self, users: Sequence[User]) -> None:
+    def __init__(self, users: Sequence[User], *, lists_roles: bool) -> None:
+        self._lists_roles = lists_roles
         self._by_id = {user.id: user for user in users}
         self._by_term: dict[str, list[User]] = {}
         self._by_word: dict[str, list[User]] = {}
@@ -48,6 +51,8 @@ class FileUsers:
         return near
 
     def roles_of(self, user: User) -> Sequence[str]:
+        if not self._lists_roles:
+            raise ToolException("Roles are unknown: the directory has no column headed 'roles'.")
         return user.roles
 
 
@@ -59,7 +64,7 @@ def load_directory(path: Path, roles: Roles | None) -> tuple[FileUsers, Roles | 
         if roles is None and (defined := _section(data, "roles")) is not None:
             roles = read_roles(defined)
         entries = data if isinstance(data, list) else _section(data, "users")
-        return FileUsers(read_users(entries, roles)), roles
+        return FileUsers(read_users(entries, roles), lists_roles=lists_roles(entries)), roles
 
 
 def load_roles(path: Path) -> Roles:
@@ -67,6 +72,8 @@ def load_roles(path: Path) -> Roles:
     with _blaming(path):
         data = parse(text, path, ROLE_FIELDS)
         section = _section(data, "roles")
+        if not (data if section is None else section):
+            raise SetupError("it defines no roles")
         return read_roles(data if section is None else section)
 
 
@@ -80,4 +87,5 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise SetupError(f"Cannot use {path}: {error}.") from None
+        cause = " ".join(str(error).split())
+        raise SetupError(f"Cannot use {path}: {cause}.") from None

@@ -48,6 +48,12 @@ def read_users(entries: Any, roles: Roles | None) -> list[User]:
     return list(users.values())
 
 
+def lists_roles(entries: Any) -> bool:
+    """False for a table with no heading that we know for roles. "No roles" would mislead there."""
+    first = next(iter(entries))
+    return not isinstance(first, Row) or bool(_layout(tuple(first))[0]["roles"])
+
+
 def _keyed(key: str, entry: Any) -> Any:
     """In a mapping of users, the key is whichever of id and username the entry lacks."""
     if not isinstance(entry, dict):
@@ -103,7 +109,9 @@ def _user(entry: Any, roles: Roles | None) -> User:
     if _ROUNDED.fullmatch(ids[0]):
         raise SetupError(f"a spreadsheet has rounded the id to {ids[0]}; export it as text")
     if len(entry) > 1 and not (usernames or emails or names or held):
-        raise SetupError("it has an id but no username, name, email or role; is it a user?")
+        raise SetupError(
+            "it has an id but no username, name, email or role; remove it if it is no user"
+        )
     user = User(
         id=ids[0],
         username=next(iter(usernames), ""),

@@ -93,6 +93,8 @@ def _listed_role(entry: Any, number: int) -> Role:
 
 
 def _role(name: str, body: Any) -> Role:
+    if fold(name) in ("privileges", "inherits"):
+        raise SetupError(f"{name!r} stands where a role's name should; indent it under its role")
     if not isinstance(body, dict):
         body = {"privileges": body}
     for key in body:
