@@ -84,15 +84,7 @@ def _mend(schema: Any, depth: int) -> Any:
         raise RecursionError
     # Without `$id` and `$schema`, every reference is relative to the root and there is one draft.
     node = without(schema, "$id", "$schema")
-    for mend in (
-        _data,
-        _type_names,
-        _required_flags,
-        _older_drafts,
-        _nullable,
-        _enum_of_items,
-        _enum_default,
-    ):
+    for mend in _MENDS:
         mend(node)
     node = map_children(node, lambda child: _mend(child, depth + 1))
     if isinstance(node.get("properties"), dict):
@@ -184,6 +176,17 @@ def _enum_default(node: Schema) -> None:
     values, default = node.get("enum"), node.get("default")
     if isinstance(values, list) and values and default is not None and default not in values:
         node["enum"] = [*values, default]
+
+
+_MENDS = (
+    _data,
+    _type_names,
+    _required_flags,
+    _older_drafts,
+    _nullable,
+    _enum_of_items,
+    _enum_default,
+)
 
 
 def _check_references(root: Schema) -> None:

@@ -74,8 +74,12 @@ class _Aliases:
 class _Types:
     """Writes the shapes of one tree."""
 
-    def __init__(self, tree: shapes.Tree, aliases: _Aliases, prefix: str = "") -> None:
+    def __init__(
+        self, tree: shapes.Tree, aliases: _Aliases, prefix: str = "", *, result: bool = False
+    ) -> None:
         self._tree, self._aliases, self._prefix = tree, aliases, prefix
+        # The model reads a result and never writes one, so what is optional there costs no tokens.
+        self._optional = "{}" if result else "NotRequired[{}]"
         self._texts: dict[str, str] = {}
         self._noted: set[str] = set()
         self._recursive: set[str] = set()
@@ -135,7 +139,7 @@ class _Types:
         if not shape.fields and shape.extra:
             return f"dict[str, {self.text(shape.extra)}]".removesuffix("[str, Any]")
         entries = [
-            f"{_literal(name)}: {text if name in shape.required else f'NotRequired[{text}]'}"
+            f"{_literal(name)}: {text if name in shape.required else self._optional.format(text)}"
             for name, text in zip(shape.fields, map(self.text, shape.fields.values()), strict=True)
         ]
         if shape.extra:
@@ -148,7 +152,7 @@ class _Types:
             text = self._texts[name] = self.text(target)
             if self._uses[name] == 1 or len(text) <= _LONGEST_REPEAT:
                 return text
-        key = repr([self._tree.named[part] for part in self._reached(name)])
+        key = repr([self._optional, *(self._tree.named[part] for part in self._reached(name))])
         known = self._aliases.names.get(key)
         alias = self._texts[name] = known or self._aliases.add(key, self._prefix + name)
         if not known:
@@ -182,7 +186,7 @@ class _Stub:
         self._result_notes: list[str] = []
         if spec.returns:
             result = shapes.tree(spec.returns)
-            types = _Types(result, aliases)
+            types = _Types(result, aliases, result=True)
             self.signature += f" -> {types.root_text()}"
             # The result's own docstring is for programmers. The tool's says what it returns.
             notes = types.notes(result.root, "result")

@@ -10,6 +10,7 @@ from react_graph.errors import ModelError
 from react_graph.protocol.decision import Menu
 from react_graph.protocol.reader import read_reply
 from react_graph.protocol.schema import step_schema
+from react_graph.protocol.writing import write_json
 from tests.protocol.gbnf import matches
 from tests.protocol.hard_tools import INTEGER, SAMPLES, TEXTS, calling, record, ref, spec_of
 from tests.protocol.llama import constraints, serving
@@ -78,3 +79,22 @@ def test_a_model_cannot_leave_the_menu(ask, kind, prompt):
         Draft202012Validator(step_schema(menu)).validate(json.loads(text))
     else:
         assert matches(constraints(menu)[kind]["grammar"], text)
+
+
+def test_the_grammar_that_the_server_makes_of_the_schema_means_the_same(ask):
+    request = constraints(Menu(TOOLS, thought=False))["schema"] | {"verbose": True}
+    settings = ask(request, 1).json()["__verbose"]["generation_settings"]
+
+    def admits(text):
+        return matches(settings["grammar"], settings["generation_prompt"] + text)
+
+    for spec, right, wrong in SAMPLES:
+        admitted = [args for args in right + wrong if admits(write_json(calling(spec, args)))]
+        # The server spells some values its own way: required fields first, an enum's objects
+        # without spaces, and DEL escaped.
+        respelt = {"nested": right[1:], "texts": right[-2:]}.get(spec.name, [])
+        assert admitted == [args for args in right if args not in respelt]
+    action = '"action": {"name": "no_parameters", "parameters": {}}'
+    assert admits('{"final_answer": "x"}')
+    assert not admits(f'{{{action}, "final_answer": "x"}}')
+    assert not admits("{}")

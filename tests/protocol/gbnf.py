@@ -5,6 +5,7 @@ from functools import cache
 
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^\]\\])*\]|\{\d+(?:,\d*)?\}|[a-zA-Z0-9-]+|\S')
 _ESCAPE = re.compile(r"\\(x..|u....|U........|.)")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
 
@@ -80,4 +81,4 @@ def _atom(token, names):
 
 def _unescape(found):
     code = found[1]
-    return chr(int(code[1:], 16)) if len(code) > 1 else {"n": "\n", '"': '"', "\\": "\\"}[code]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)

@@ -74,7 +74,7 @@ SAMPLES = [
     _sample(
         "all_optional",
         record({"a": INTEGER, "b": {"type": "float"}, "c": {"type": "boolean"}}),
-        [{}, {"a": 2**70}, {"b": 1.5e-07}, {"c": True}, {"a": 0, "c": False}, {"b": 3, "c": True}],
+        [{}, {"a": 10**15}, {"b": 1.5e-17}, {"c": True}, {"a": 0, "c": False}, {"b": 3, "c": True}],
         [{"a": 1.5}, {"c": 1}, {"d": 1}],
     ),
     _sample(

@@ -230,7 +230,7 @@ def test_an_argument_injected_by_the_function_is_left_out_of_a_separate_schema()
 @pytest.mark.parametrize(
     ("hint", "shown"),
     [
-        (User, '{"name": str, "profile": NotRequired[{"id": int}]}'),
+        (User, '{"name": str, "profile": {"id": int}}'),
         ("list[Profile] | None", 'list[{"id": int}] | None'),
         (Page[Profile], '{"rows": list[{"id": int}]}'),
         (Team, '{"lead": {"id": int}, "size": int, "tags": list[str]}'),

@@ -39,7 +39,7 @@ def test_a_stub_shows_types_defaults_descriptions_results_and_sources():
     specs = tool_specs([find, role])
     assert source(*specs) == (
         "def dir_find(user: str, limit: int = 5) -> "
-        '{"user_id": int, "team": NotRequired[str]}:\n'
+        '{"user_id": int, "team": str}:\n'
         '    """Find a user.\n'
         "    user: A name.\n"
         '    limit: >= 1"""\n\n'
