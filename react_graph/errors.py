@@ -33,13 +33,17 @@ class PromptTooLongError(ModelError):
 class BadRepliesError(ReactGraphError):
     """The model gave no usable reply, however often it was asked."""
 
-    def __init__(self, attempts: Sequence[Mapping[str, Any]], usage: Mapping[str, Any]) -> None:
+    def __init__(
+        self, attempts: Sequence[Mapping[str, Any]], usage: Mapping[str, Any], prose: str | None
+    ) -> None:
         super().__init__(
             f"The model gave no usable reply in {len(attempts)} attempts. "
             f"The last fault: {attempts[-1]['fault']}"
         )
         self.attempts = attempts
         self.usage = usage
+        self.prose = prose
+        """The last reply, if it was whole, plain prose."""
 
 
 class StoreError(ReactGraphError):

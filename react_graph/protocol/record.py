@@ -1,0 +1,110 @@
+"""What rides beside a message's text. All of it is plain data, and all of it is stored."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypedDict, TypeVar
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+
+T = TypeVar("T")
+
+NOTE = "react_graph"
+"""The key of a note in `response_metadata`, which no provider is ever sent."""
+
+THOUGHT = "reasoning_content"
+"""The key of a thought in `additional_kwargs`, where LangChain and chat UIs look for reasoning."""
+
+Outcome = Literal["unknown", "refused", "rejected", "responded", "not_run", "edited"]
+
+
+class Attempt(TypedDict):
+    """A reply that was not accepted."""
+
+    raw: str
+    fault: str
+
+
+class Candidate(TypedDict):
+    """One of deepthink's distinct decisions."""
+
+    raw: str
+    votes: int
+    chosen: bool
+
+
+class Note(TypedDict, total=False):
+    seconds: float
+
+    # On an AIMessage:
+    raw: str
+    reasoning: str
+    """What a thinking model's server sent apart from the reply."""
+    rejected: list[Attempt]
+    candidates: list[Candidate]
+    typed: bool
+    """The text is the JSON of a typed answer."""
+    window: list[int]
+    """How the prompt was shortened: see `window.Cut`."""
+    decisions: dict[str, str]
+    """What a person decided, by call id."""
+
+    # On a ToolMessage:
+    outcome: Outcome
+    """Why the text is not what the tool returned or raised."""
+    call: str
+    """A digest that identical calls share."""
+    result: str
+    """A digest of the whole result, taken before it was cut."""
+    seen: int
+    """How many times running this call has given this result, when more than once."""
+    artifact_dropped: str
+    """Why the artifact could not be stored."""
+    fields: dict[str, list[Any]]
+    """The values of the fields that `comes_from` names, kept when the result was cut."""
+
+
+def note_of(message: BaseMessage) -> Note:
+    note: Note = message.response_metadata.get(NOTE, {})
+    return note
+
+
+def noted(message: BaseMessage, note: Note) -> dict[str, Any]:
+    """The message's `response_metadata`, with more in its note."""
+    return {**message.response_metadata, NOTE: {**note_of(message), **note}}
+
+
+def thought_of(message: BaseMessage) -> str:
+    return str(message.additional_kwargs.get(THOUGHT) or "")
+
+
+def last_step(messages: Sequence[BaseMessage]) -> tuple[AIMessage | None, list[ToolMessage]]:
+    """The model's latest message, and the results that have come since."""
+    results: list[ToolMessage] = []
+    for message in reversed(messages):
+        if isinstance(message, AIMessage):
+            return message, results[::-1]
+        if isinstance(message, ToolMessage):
+            results.append(message)
+    return None, []
+
+
+def unanswered(messages: Sequence[BaseMessage]) -> list[ToolCall]:
+    """The latest step's calls that have no result."""
+    message, results = last_step(messages)
+    answered = {result.tool_call_id for result in results}
+    return [call for call in message.tool_calls if call["id"] not in answered] if message else []
+
+
+def per_message(function: Callable[[Any], T]) -> Callable[[BaseMessage], T]:
+    """Remember a result for as long as its message lives, so that a long run stays cheap."""
+    known: dict[int, tuple[object, T, object]] = {}
+
+    def remembered(message: BaseMessage) -> T:
+        key = id(message)
+        entry = known.get(key)
+        if entry is None or entry[0] is not message.content:
+            forget = weakref.ref(message, lambda _: known.pop(key, None))
+            entry = known[key] = (message.content, function(message), forget)
+        return entry[1]
+
+    return remembered
