@@ -1,0 +1,1 @@
+"""The ReAct loop. `build` has the wiring; `think`, `act`, `observe` and `finish` are its nodes."""

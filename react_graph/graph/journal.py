@@ -1,0 +1,107 @@
+"""Marks that a step leaves on its checkpoint while it runs, so that a resumed step knows its past.
+
+LangGraph stores a task's writes when the task ends. A mark is stored at once, under a task id of
+its own, which LangGraph ignores.
+"""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Self, TypedDict
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple, PendingWrite
+
+from react_graph.graph import internals
+from react_graph.waiting import Waiter
+
+CHANNEL = "react_graph_mark"
+
+Kind = Literal["claimed", "released", "asked"]
+
+
+class Mark(TypedDict):
+    subject: str
+    """A call's id, or the id of the message whose calls await approval."""
+    number: int
+    kind: Kind
+    """The tool is about to run; it paused itself; or a person is being asked."""
+    stale: int
+    """For "asked": how many resume values were on offer before the question was put."""
+
+
+def marks_in(writes: Iterable[PendingWrite]) -> dict[str, list[Mark]]:
+    """Each subject's marks, oldest first."""
+    found: dict[str, list[Mark]] = {}
+    marks = (value for _, channel, value in writes if channel == CHANNEL)
+    for mark in sorted(marks, key=lambda mark: mark["number"]):
+        found.setdefault(mark["subject"], []).append(mark)
+    return found
+
+
+def may_have_run(marks: list[Mark]) -> bool:
+    """For a call with no stored result: whether a claim on it was never released."""
+    kinds = [mark["kind"] for mark in marks]
+    return kinds.count("claimed") > kinds.count("released")
+
+
+async def read_marks(
+    wait: Waiter, saver: internals.Saver, saved: CheckpointTuple | None
+) -> dict[str, list[Mark]]:
+    """`update_state`, and a resume by checkpoint id, copy a step's checkpoint without its marks."""
+    writes: list[PendingWrite] = []
+    while saved:
+        writes += saved.pending_writes or []
+        if saved.metadata.get("source") not in ("update", "fork") or not saved.parent_config:
+            break
+        saved = await wait(saver.get_tuple, saver.aget_tuple, saved.parent_config)
+    return marks_in(writes)
+
+
+def checkpoints_above(config: RunnableConfig) -> list[RunnableConfig]:
+    """The checkpoint that each enclosing graph stands on, outermost first."""
+    conf = config["configurable"]
+    thread = str(conf.get("thread_id"))
+    return [
+        {"configurable": {"thread_id": thread, "checkpoint_ns": ns, "checkpoint_id": id_}}
+        for ns, id_ in sorted(conf.get("checkpoint_map", {}).items(), key=lambda x: len(x[0]))
+    ]
+
+
+@dataclass
+class Journal:
+    """One subject's marks, as seen from a running node."""
+
+    wait: Waiter
+    saver: internals.Saver
+    checkpoints: list[RunnableConfig]
+    subject: str
+    marks: list[Mark]
+
+    @classmethod
+    async def open(cls, wait: Waiter, config: RunnableConfig, subject: str) -> Self | None:
+        """None if the run has no checkpointer."""
+        saver = internals.task_saver(config)
+        if saver is None:
+            return None
+        checkpoints = checkpoints_above(config)
+        saved = await wait(saver.get_tuple, saver.aget_tuple, checkpoints[-1])
+        marks = await read_marks(wait, saver, saved)
+        return cls(wait, saver, checkpoints, subject, marks.get(subject, []))
+
+    async def add(self, kind: Kind, stale: int = 0) -> None:
+        mark = Mark(subject=self.subject, number=len(self.marks), kind=kind, stale=stale)
+        task_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.subject}/{mark['number']}"))
+        await self._write(self.checkpoints[-1], (CHANNEL, mark), task_id)
+        self.marks.append(mark)
+
+    async def void_resumes(self) -> None:
+        """LangGraph keeps a resume value after it was used, and offers it to later pauses."""
+        for config in self.checkpoints:
+            saved = await self.wait(self.saver.get_tuple, self.saver.aget_tuple, config)
+            writes = (saved.pending_writes if saved else None) or []
+            if any(write[:2] == (internals.NULL_TASK_ID, internals.RESUME) for write in writes):
+                await self._write(config, (internals.RESUME, None), internals.NULL_TASK_ID)
+
+    async def _write(self, config: RunnableConfig, write: tuple[str, object], task_id: str) -> None:
+        await self.wait(self.saver.put_writes, self.saver.aput_writes, config, [write], task_id)

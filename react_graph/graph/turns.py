@@ -1,0 +1,119 @@
+"""What happens before a run's first node: check the input, and settle what the last run left."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.constants import END
+
+from react_graph.errors import ConfigError, StoreError, UnknownThreadError
+from react_graph.graph import internals, results
+from react_graph.graph.agent import Agent
+from react_graph.graph.journal import checkpoints_above, may_have_run, read_marks
+from react_graph.graph.state import check_format, new_progress
+from react_graph.protocol.record import unanswered
+from react_graph.waiting import Waiter
+
+PARENT_WAIT = 30
+"""Seconds for an enclosing graph to store the checkpoint that it stands on."""
+
+
+def messages_in(input: Any) -> list[BaseMessage]:
+    given = (
+        input.get("messages") if isinstance(input, Mapping) else getattr(input, "messages", None)
+    )
+    return convert_to_messages(given if isinstance(given, list) else [given] if given else [])
+
+
+def check_question(input: Any) -> None:
+    messages = messages_in(input)
+    if not messages:
+        raise ConfigError('The question is empty. Pass {"messages": [("user", "...")]}.')
+    if messages[-1].type == "human" and _is_blank(messages[-1]):
+        raise ConfigError("The question is empty.")
+    if not all(message.text.isascii() or _is_unicode(message.text) for message in messages):
+        raise ConfigError("The question holds bytes that are not text. Check its encoding.")
+
+
+def opening_writes(agent: Agent, input: Any) -> list[tuple[str, Any]]:
+    """Each user turn starts with a fresh count and no answer."""
+    asked = [message.text for message in messages_in(input) if message.type == "human"]
+    return [
+        ("react_graph", new_progress(asked[-1] if asked else "")),
+        ("react_graph_setup", agent.setup),
+        *((key, None) for key in ("answer", "stop_reason", "structured_response")),
+    ]
+
+
+async def begin(
+    graph: internals.Graph,
+    agent: Agent,
+    wait: Waiter,
+    saver: internals.Saver,
+    config: RunnableConfig,
+    input: Any,
+) -> Any:
+    """The input to run with, once the thread is known to be one that can take it."""
+    thread_id = str(config["configurable"]["thread_id"])
+    namespace = internals.namespace(graph, config)
+    latest: RunnableConfig = {"configurable": {"thread_id": thread_id, "checkpoint_ns": namespace}}
+    saved = await wait(saver.get_tuple, saver.aget_tuple, latest)
+    if saved is None:
+        if not namespace and (input is None or getattr(input, "resume", None) is not None):
+            raise UnknownThreadError(f"There is no thread {thread_id!r} to resume.")
+        return input
+    values = saved.checkpoint["channel_values"]
+    check_format(values, thread_id)
+    at_the_end = not namespace and not config["configurable"].get("checkpoint_id")
+    if isinstance(input, Mapping) and at_the_end and values.get(internals.TASKS):
+        return await _settled(graph, agent, wait, saver, saved, input)
+    return input
+
+
+async def _settled(
+    graph: internals.Graph,
+    agent: Agent,
+    wait: Waiter,
+    saver: internals.Saver,
+    saved: CheckpointTuple,
+    input: Mapping[str, Any],
+) -> Mapping[str, Any]:
+    """For a new message in mid-step: keep the finished results, and close the other calls.
+
+    Left alone, LangGraph would drop the results and send the model calls that have none.
+    """
+    marks = await read_marks(wait, saver, saved)
+    thread: RunnableConfig = {
+        "configurable": {"thread_id": saved.config["configurable"]["thread_id"]}
+    }
+    await wait(graph.update_state, graph.aupdate_state, thread, None, END)
+    state = await wait(graph.get_state, graph.aget_state, thread)
+    given = messages_in(input)
+    closing = [
+        results.closed(agent, call, may_have_run=may_have_run(marks.get(str(call["id"]), [])))
+        for call in unanswered([*state.values["messages"], *(m for m in given if m.type == "tool")])
+    ]
+    return {**input, "messages": [*closing, *given]}
+
+
+async def await_parents(wait: Waiter, saver: internals.Saver, config: RunnableConfig) -> None:
+    """A parent stores checkpoints in the background. Were ours ahead, a crash would orphan them."""
+    deadline = time.monotonic() + PARENT_WAIT
+    for checkpoint in checkpoints_above(config):
+        while not await wait(saver.get_tuple, saver.aget_tuple, checkpoint):
+            if time.monotonic() > deadline:
+                raise StoreError(f"The parent graph stored no checkpoint in {PARENT_WAIT} seconds.")
+            await wait.sleep(0.005)
+
+
+def _is_blank(message: BaseMessage) -> bool:
+    blocks = [] if isinstance(message.content, str) else message.content
+    has_media = any(isinstance(block, dict) and block.get("type") != "text" for block in blocks)
+    return not has_media and not message.text.strip()
+
+
+def _is_unicode(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
