@@ -40,7 +40,9 @@ def check_question(input: Any) -> None:
 
 def opening_writes(agent: Agent, input: Any) -> list[tuple[str, Any]]:
     """Each user turn starts with a fresh count and no answer."""
-    asked = [message.text for message in messages_in(input) if message.type == "human"]
+    if not (messages := messages_in(input)):  # LangGraph draws a graph by running an empty input.
+        return []
+    asked = [message.text for message in messages if message.type == "human"]
     return [
         ("react_graph", new_progress(asked[-1] if asked else "")),
         ("react_graph_setup", agent.setup),
