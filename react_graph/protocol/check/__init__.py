@@ -15,8 +15,8 @@ from react_graph.protocol.check.data import (
     show,
     unique,
 )
-from react_graph.protocol.decision import BadReply, Call
 from react_graph.protocol.check.fitting import Fitter
+from react_graph.protocol.decision import BadReply, Call
 from react_graph.protocol.spec import Schema, ToolSpec
 from react_graph.protocol.stubs import signature
 

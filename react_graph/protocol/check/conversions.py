@@ -11,6 +11,7 @@ NO: Any = object()
 
 # JSON's own numbers, so not "007", "+5", "1_000" or "1,000".
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
+_PYTHON_LIST = re.compile(r"\[(?:'[^'\\]*+'(?:, ?|(?=\])))++\]")
 _MAYBE_SEVERAL = re.compile(r"[,;，；、\n]|^\s*(?:[\[(［]|(?:null|none)?\s*$)", re.I)
 
 
@@ -62,6 +63,8 @@ def _decoded(value: Any, kind: type) -> Any:
 def _array(value: Any) -> Any:
     if (data := _decoded(value, list)) is not NO:
         return data
+    if isinstance(value, str) and _PYTHON_LIST.fullmatch(value):
+        return value.split("'")[1::2]
     if isinstance(value, str) and _decoded(value, dict) is NO:
         # "a, b" could be one item or two.
         return NO if value.count("@") > 1 or _MAYBE_SEVERAL.search(value) else [value]

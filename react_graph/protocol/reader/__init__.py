@@ -18,7 +18,7 @@ from react_graph.protocol.check.data import (
 )
 from react_graph.protocol.decision import BadReply, Call, Decision, Menu
 from react_graph.protocol.reader.escapes import looks_literal
-from react_graph.protocol.reader.found import Found, RawCall, answer_of
+from react_graph.protocol.reader.found import Found, RawCall
 from react_graph.protocol.reader.narrator import Narrator, Piece
 from react_graph.protocol.reader.scan import first_decision
 from react_graph.protocol.reader.steps import read_step
@@ -53,9 +53,6 @@ def _clean(text: str, menu: Menu) -> Found | None:
         data = loads(text)
     except ValueError:
         return None
-    fields = (menu.answer_schema or {}).get("properties", {})
-    if data and data.keys() <= fields.keys() - {"action", "final_answer"}:
-        return Found(len(text), calls=answer_of(data))
     found = read_step(data, len(text), menu)
     return found if found.calls else None
 
@@ -110,7 +107,7 @@ def _json_text(value: Any) -> str:
 
 
 def _typed(values: list[Any], keywords: dict[str, Any], schema: dict[str, Any]) -> Any:
-    """One argument is the answer; keywords are its fields. `value=` is tried as the former first."""
+    """One argument is the answer, or keywords are its fields. `value=` may be either."""
     readings = values[:1] if len(values) == 1 else []
     if len(keywords) == len(values):
         readings.insert(len(readings) if keywords.keys() & {"value", "text"} else 0, keywords)

@@ -27,18 +27,29 @@ _COMMAND = re.compile(
     rf"\\(?:{_COMMANDS}|to|top|tan|tau|tag)(?![a-z])|(?<=[ $({{=])\\(?:{_SHORT_COMMANDS})(?![a-z])"
     rf"|\\(?:{_SHORT_COMMANDS}|not)(?=[$_^}}]|\\[^n])"
 )
-_DRIVE = r"(?:(?<![A-Za-z0-9])|(?<=\\n))[C-PR-Zcd]:"
-_AT_DRIVE = re.compile(rf"(?<={_DRIVE})\\(?![nrt](?![a-z])(?<![rt](?=\d)))")
+# Behind a path's first backslash is a drive (not the A: or Q: of a quiz), %APPDATA%, . or ..
+_DRIVE = r"(?<=(?:(?<![A-Za-z0-9])|(?<=\\n))[C-PR-Zcd]:)"
+_RELATIVE = r"(?:(?<=[A-Z]{3}%)|(?<=(?<![^\s\"'])\.)|(?<=(?<![^\s\"'])\.\.))"
+_N_WORDS = r"n(?:ew|ote|ode|ginx|pm)"
+_FIRST_FOLDER = rf"{_DRIVE}\\(?:[nrt][a-z]|[bfx]|[rt]\d)|{_RELATIVE}\\(?:[bfrt][a-z]|{_N_WORDS})"
+_AT_ROOT = re.compile(_FIRST_FOLDER)
 _SHARE = re.compile(r"(?<![\w:])\\\\[A-Za-z0-9.-]{1,40}\\(?!\\|\"|n(?![a-z]))")
+# Searched with each doubled backslash turned into two NULs.
 _LITERAL_SIGN = re.compile(
-    rf"\\(?:[bfr][a-z]{{2}}|b\w{{2,40}}\\b|(?:{_COMMANDS})(?![a-z])(?<!text(?!\{{))"
-    rf"|(?<=[ $]\\)t(?:o|op|an|au)(?![a-z])|(?<=\$\\)n(?:u|e|eg)(?![a-z])"
-    rf"|(?<={_DRIVE}\\)(?:[nt][a-z]|[bfx]|[rt]\d))"
+    rf"(?=\\)(?:\\[bfr][a-z]{{2}}|\\b\w{{2,40}}\\b|\\(?!text(?![a-z{{]))(?:{_COMMANDS})(?![a-z])"
+    r"|(?<=[ $])\\t(?:o|op|an|au)(?![a-z])|(?<=\$)\\n(?:u|e|eg)(?![a-z])"
+    rf"|{_FIRST_FOLDER})"
 )
+# A whole string such as logs\today.txt or \\host\team.
+_WHOLE_PATH = re.compile(
+    r"(?:\A|\")(?:[\w-]{1,40}+(?:\\[nt][a-z][\w-]{1,40}+){1,8}\.[a-z]\w{1,3}"
+    r"|\0\0[\w.-]{1,40}+(?:\\[nt][a-z][\w.-]{1,40}+){1,8})(?:\"|\Z)"
+)
+_BETWEEN_NAMES = re.compile(r"(?<=[\w:.%])\\[^\W_]")
 _FOLDER = re.compile(r"[\w.$%~()&+@-]+(?: [A-Z0-9(][\w.()&-]*)*")
 _FOLDER_WITH_SPACES = re.compile(r"[\w.$%~()&+@-]+(?: [\w()&-]+){0,3}")
 _EXTENSION = re.compile(r"\.(?:[A-Za-z]\w{0,3})?\Z")
-_FOLDER_IN_N = re.compile(r"\\n(?:ew|ote|ode|et|ginx|[\w-]{1,40}(?:\\[^n\"]|\.[a-z]))")
+_FOLDER_IN_N = re.compile(rf"\\(?:{_N_WORDS}|n[\w-]{{1,40}}(?:\\[^n\"]|\.[a-z]))")
 _CHARACTER_CLASS = re.compile(r"\\[dswDSW](?![A-Za-z])")
 
 
@@ -54,7 +65,10 @@ def unescape(raw: str, *, python: bool = False) -> str:
 
 def looks_literal(text: str) -> bool:
     """Whether a valid escape in the text is more likely part of a path or a formula."""
-    return "\\" in text and _LITERAL_SIGN.search(text.replace("\\\\", "  ")) is not None
+    if "\\" not in text:
+        return False
+    singles = text.replace("\\\\", "\0\0")
+    return bool(_LITERAL_SIGN.search(singles) or _WHOLE_PATH.search(singles))
 
 
 def is_certain(text: str, at: int) -> bool:
@@ -74,7 +88,8 @@ def decode(escape: str) -> str:
 
 def _judge_each(raw: str) -> str:
     is_pattern = _CHARACTER_CLASS.search(raw) is not None
-    parts, done, folder = [], 0, None
+    parts: list[str] = []
+    done, folder = 0, None
     for match in ESCAPE.finditer(raw):
         at, escape = match.start(), match[0]
         in_path = folder is not None and _continues(raw[folder:at], escape)
@@ -84,9 +99,7 @@ def _judge_each(raw: str) -> str:
                 f"The backslash in {show(raw[max(at - 12, 0) : at + 12])} could be read in two "
                 r"ways. Write every real backslash as \\, and a line break here as \u000a."
             )
-        starts_path = meaning == escape and (
-            escape == "\\\\" or (at > 0 and (raw[at - 1].isalnum() or raw[at - 1] in ":.%"))
-        )
+        starts_path = meaning == escape and (escape == "\\\\" or _BETWEEN_NAMES.match(raw, at))
         goes_on = starts_path or (in_path and meaning.startswith("\\"))
         folder = (match.end() if escape == "\\\\" else at + 1) if goes_on else None
         parts += raw[done:at], meaning
@@ -111,7 +124,7 @@ def _meaning(raw: str, at: int, escape: str, in_path: bool, is_pattern: bool) ->
     if escape not in (r"\n", r"\r", r"\t"):
         return decode(escape)
     lower = "a" <= after <= "z"
-    if _AT_DRIVE.match(raw, at):
+    if _AT_ROOT.match(raw, at):
         return escape if escape != r"\n" or _FOLDER_IN_N.match(raw, at) else None
     if in_path and after.isalnum():
         return escape if lower or escape != r"\n" else None

@@ -43,7 +43,7 @@ def _object(text: str, head: re.Match[str], menu: Menu) -> Found:
             raise
         if keys & {"thought", "action", "args", "answer"} and not is_template:
             raise
-        return Found(end, is_data=True)
+        return Found(end, data=text[start:end])
     return read_step(data, cursor.at, menu)
 
 
@@ -104,7 +104,7 @@ FORMATS = {
     ),
     "gemma": Format(rf"(?:<\|tool_call>|<start_function_call>)call:{_NAMED}", _named_object),
     "json": Format(
-        r"(?:[\[［]\s{0,80}+)?[{｛]\s*+(?:[\"'“‘＂#/]|\w{1,40}+\s?[:：]|\Z)",
+        r"(?:[\[［]\s{0,80}+)?[{｛]\s*+(?:[\"'“‘＂#/]|[A-Za-z_]{1,40}+\s?[:：]|\Z)",
         _object,
     ),
     "thought": Format(labels.THOUGHT, labels.read_thought, _LINE_START),

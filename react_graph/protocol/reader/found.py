@@ -23,7 +23,8 @@ class Found:
     calls: tuple[RawCall, ...] = ()
     whole: bool = False
     """It is a step by itself, so a call that follows is not part of its batch."""
-    is_data: bool = False
+    data: Any = None
+    """An object that is no step, such as a result that the model quotes."""
 
     @property
     def answers(self) -> bool:

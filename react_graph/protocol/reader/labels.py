@@ -29,7 +29,7 @@ _THOUGHT_END = re.compile(
 )
 _TEXT_END = re.compile(
     rf"(?P<opens>{markup.REASONING_START.pattern})|(?P<closes>{markup.REASONING_END.pattern})"
-    rf"|(?<!`)(?:{markup.CHANNEL_END.pattern}|{markup.TURN_END.pattern})"
+    rf"|(?<![^`]`)(?:{markup.CHANNEL_END.pattern}|{markup.TURN_END.pattern})"
 )
 _INPUT_END = re.compile(
     rf"{markup.INVENTED_RESULT.pattern}|^(?:{THOUGHT}|{ACTION}|{ANSWER}|```)|\nObs\w*+\s*+\Z"
@@ -37,7 +37,7 @@ _INPUT_END = re.compile(
     re.M,
 )
 _ANOTHER_STEP = re.compile(
-    rf"^[ \t]*+(?:{THOUGHT}|{ANSWER}|{_label('action[ _]?input')}|{ACTION}\s*+\S++\s*+$"
+    rf"^[ \t]*+(?:{THOUGHT}|{ANSWER}|{_label('action[ _]?input|observation')}|{ACTION}\s*+\S++\s*+$"
     rf"|{markup.CALL_START.pattern}|final_answer\()|\{{\s*+\"(?:thought|action|final_answer)\"",
     re.M,
 )
@@ -50,6 +50,7 @@ _TOOL = re.compile(
     rf"(?:[\s,，]*+(?P<input>{_INPUT})|\[(?P<bracketed>[^\n]*)\](?=\s*+$)|[ \t\r]*+$)",
     re.M,
 )
+_FENCES = re.compile(r"\A```\w*+|```\Z")
 _OBJECT_FOLLOWS = re.compile(r"\s*+(?:`{1,3}\w*+\s*+)?(?=[{｛])")
 
 
@@ -68,6 +69,8 @@ def read_answer(text: str, head: re.Match[str], menu: Menu) -> Found:
         raise BadReply("More steps follow the final answer. Give one step only.")
     if answer.count("```") % 2:
         answer = answer.removesuffix("```").rstrip()
+    if menu.answer_schema is not None:
+        answer = _FENCES.sub("", answer)
     if head[0].count("**") == 1:  # The whole line is bold.
         answer = answer.replace("**", "", 1).strip()
     return Found(end, calls=answer_of(answer), whole=True)
@@ -78,6 +81,9 @@ def read_action(text: str, head: re.Match[str], menu: Menu) -> Found:
     if _CALL_FOLLOWS.match(text, head.end()) and not (tool and tool["input"]):
         return Found(head.end())
     if not tool:
+        line_end = text.find("\n", head.end())
+        if line_end > 0 and _STEP_FOLLOWS.match(text, line_end):
+            return Found(line_end)
         raise BadReply('"Action:" must be followed by the name of a tool, and then its input.')
     name, end = tool["name"], tool.end()
     if is_blank(name) and not find_tool(name, menu.tools):
@@ -105,10 +111,11 @@ def _bare(given: str) -> object:
     """Quotes and brackets are read. Anything else stays text, for the schema to convert."""
     if given.count("`") == 2 and given[0] == given[-1] == "`":
         given = given[1:-1]
-    if not given.startswith(("'", '"', "“", "[")):
+    if not given.startswith(("'", '"', "“", "[", "`")):
         return given
     value = whole_literal(given)
-    if value is given and (given[0] == "[" or given.count(given[0]) % 2):
+    closer = {"[": "]", "“": "”"}.get(given[0], given[0])
+    if value is given and (closer not in given[1:] or given.count('"') % 2):
         raise BadReply(UNFINISHED)
     return value
 

@@ -11,17 +11,18 @@ _REASONING = (
     (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
     (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
 )
-REASONING_END = re.compile("(?<!`)(?:{})".format("|".join(end for _, end in _REASONING)))
+REASONING_END = re.compile("(?<![^`]`)(?:{})".format("|".join(end for _, end in _REASONING)))
 
 # gpt-oss, with its tokens or after a server has stripped them.
 CHANNEL_END = re.compile(
     r"(?:<\|end\|>\s{0,4})?<\|start\|>assistant|<\|end\|>(?=<\|channel)"
     r"|assistant(?:final|(?=commentary|analysis| to=))"
 )
-_CHANNEL = r"<\|channel\|>analysis<\|message\|>|^analysis(?=[^\sa-z,.:;])"
+_ANALYSIS_END = re.compile(rf"{CHANNEL_END.pattern}|<\|end\|>|(?=<\|channel\|>)")
+_CHANNEL = r"<\|channel\|>analysis<\|message\|>|^analysis(?=[\w{]| [A-Z])(?![\w.]{0,200}+\()"
 
 REASONING_START = re.compile(
-    "(?<!`)(?:{}|{})".format(_CHANNEL, "|".join(start for start, _ in _REASONING)), re.M
+    "(?<![^`]`)(?:{}|{})".format(_CHANNEL, "|".join(start for start, _ in _REASONING)), re.M
 )
 
 TURN_END = re.compile(
@@ -44,6 +45,7 @@ INVENTED_RESULT = re.compile(
     r"(?im:^[ \t#*>\[(/-]{0,8}(?:(?:tool|function)[ _]?)?"
     r"(?:observation|results?|output|response|returns?|(?:工具)?(?:观察|返回|执行)?结果|观察|返回)"
     r"(?: ?\d{1,3}| of \w{1,64})?[*\])]{0,2} ?[:：])|\bObservation ?[:：]|✿RESULT✿"
+    r"|(?i:# ?(?:=>|->|→|(?:result|output|returns?)(?:[:：]| [\"'{\[\d])))"
     r"|<\|?(?:tool_respon[cs]e|tool_result|observation|result|start_function_response)\|?>"
     r"|\[TOOL_RESULTS\]|<｜tool▁outputs?▁begin｜>|```tool_outputs?| to=assistant<\|channel"
 )
@@ -53,7 +55,7 @@ _WRAPPING = re.compile(f"{TURN_END.pattern}|{CALL_START.pattern}|{TOKEN.pattern}
 
 def reasoning_end(start: str) -> re.Pattern[str]:
     """The pattern that closes the reasoning which this text opened."""
-    return CHANNEL_END if re.match(_CHANNEL, f"{start}A") else REASONING_END
+    return _ANALYSIS_END if re.match(_CHANNEL, f"{start}A") else REASONING_END
 
 
 def unwrapped(text: str) -> str:

@@ -62,10 +62,13 @@ class Narrator:
             # A few characters are kept for patterns that look behind.
             drop = max(self._at - 8, 0)
             self._text, self._at = self._text[drop:] + delta[start : start + 1024], self._at - drop
-            while self._state and self._state():
+            while self._step():
                 pass
         pieces, self._pieces = self._pieces, []
         return [Piece(kind, "".join(parts)) for kind, parts in pieces]
+
+    def _step(self) -> bool:
+        return self._state is not None and self._state()
 
     def _go(self, state: Callable[[], bool] | None, at: int = 0) -> bool:
         self._state, self._at = state, at

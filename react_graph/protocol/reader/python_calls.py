@@ -6,7 +6,7 @@ from typing import Any
 from react_graph.protocol.check import find_tool, require_tool
 from react_graph.protocol.check.data import show, unique
 from react_graph.protocol.decision import BadReply, Menu
-from react_graph.protocol.reader.found import Found, RawCall, StrayCode
+from react_graph.protocol.reader.found import Found, RawCall, StrayCode, answer_of
 from react_graph.protocol.reader.literals import Cursor, whole_literal
 from react_graph.protocol.spec import FINAL_ANSWER
 
@@ -22,6 +22,7 @@ _KEYWORD = re.compile(r"([^\s=,()\[\]{}\"'#]{1,200}+)\s*+=(?!=)")
 _UNPACK = re.compile(r"\*\*")
 _LINE_END = re.compile(r"`?[ \t\r]*+(?:[\n#<]|[;,]|```|\[/|\Z)")
 _LOOKS_LIKE_ARGUMENTS = re.compile(r"\s*+(?:\w++\s*+=|[\"'{\[])|[^\n]{0,200}\)$", re.M)
+_ANSWER_KEYS = {FINAL_ANSWER, "answer", "text", "value", "content", "message", "response", "result"}
 _ANSWER_NAME = re.compile(r"(?:functions\.)?(?:final[ _\\-]*answer|finish|最终答案)", re.I)
 
 
@@ -61,25 +62,31 @@ def named_call(name: str, args: Any, menu: Menu) -> RawCall:
     """A call from a name and whatever was given for it: an object, its text or a bare value."""
     tool = find_tool(name, menu.tools)
     if tool is None:
-        bare = not isinstance(args, dict)
-        is_answer = _ANSWER_NAME.fullmatch(name.strip()) is not None
-        return RawCall(name, None if bare else args, (args,) if bare else (), is_answer)
+        if not _ANSWER_NAME.fullmatch(name.strip()):
+            return RawCall(name)
+        wrapped = isinstance(args, dict) and len(args) <= 1 and args.keys() <= _ANSWER_KEYS
+        return RawCall(name, args, is_answer=True) if wrapped else answer_of(args)[0]
     if isinstance(args, str):
         keywords = {*tool.python_parameters, *tool.python_parameters.values()}
-        if keywords.intersection(re.findall(r"\b(\w++)[\"']?\s*+[=:：]", args)):
-            if (keyword := _KEYWORD.match(args)) and keyword[1] in keywords:
-                return calls_in(f"f({args})", menu)[0]._replace(name=name)
-        elif args.strip().lower() not in ("", "none", "null", "n/a", "()", "{}"):
-            args = args if args.lstrip().startswith(("{", "｛")) else (args,)
-        else:
-            args = None
-    if isinstance(args, str):
-        args = whole_literal(args)
+        if (keyword := _KEYWORD.match(args)) and keyword[1] in keywords:
+            return calls_in(f"f({args})", menu)[0]._replace(name=name)
+        args = _from_text(args, keywords)
     if args is None or isinstance(args, dict | str) or args == []:
         return RawCall(name, args or None)
     if len(tool.python_parameters) > 1 and len(tool.parameters.get("required", ())) != 1:
         raise BadReply(f"Give the parameters of {tool.name} as an object of names and values.")
     return RawCall(name, positional=args if isinstance(args, tuple) else (args,))
+
+
+def _from_text(text: str, keywords: set[str]) -> Any:
+    """An object, a tuple of one bare value, or the text itself for `check_call` to refuse."""
+    if text.strip().lower() in ("", "none", "null", "n/a", "()"):
+        return None
+    if text.lstrip().startswith(("{", "｛", '"{')):
+        value = whole_literal(text)
+        return whole_literal(value) if isinstance(value, str) else value  # Encoded twice.
+    names_one = keywords.intersection(re.findall(r"\b(\w++)[\"']?\s*+[=:：]", text))
+    return text if names_one else (text,)
 
 
 def _is_known(name: str, menu: Menu) -> bool:

@@ -14,7 +14,7 @@ _MARKS = {
     quote: re.compile(rf"\\.|{re.escape(quote)}|{re.escape(_CLOSERS.get(quote, quote))}", re.S)
     for quote in _QUOTES
 }
-_COMMENT = r"\s++(?://|#|/\*)|(?://|#)[^\"'\n]*+\n"
+_COMMENT = r"\s++(?://|#|/\*)|(?://|#)[^\"'\n]*+\n|/\* "
 _ENDS = {
     "field": re.compile(rf"\s*+(?:[}}｝]|[,，]\s*+(?:[\"'“‘＂}}｝#/]|\w++\s*+[:：]))|{_COMMENT}"),
     "item": re.compile(rf"\s*+[\]］),，]|{_COMMENT}"),

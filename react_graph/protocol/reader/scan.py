@@ -5,48 +5,52 @@ strings is never taken for markup.
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from react_graph.protocol.decision import BadReply, Menu
-from react_graph.protocol.reader import markup
+from react_graph.protocol.reader import labels, markup
 from react_graph.protocol.reader.formats import FORMATS
-from react_graph.protocol.reader.found import Found, StrayCode
+from react_graph.protocol.reader.found import Found, StrayCode, answer_of
 from react_graph.protocol.reader.literals import UNFINISHED
-from react_graph.protocol.reader.prose import ends_mid_call, no_decision
+from react_graph.protocol.reader.prose import ends_mid_call, hides_call, no_decision
+from react_graph.protocol.reader.steps import role_of
 
 MAX_PARTS = 5000
+MAX_OBJECTS = 32
+"""Objects in prose that are not steps. Giving up on one may take a pass over the reply."""
 _SEVERAL = "The reply has more than one step. Give one, and wait for its result."
 
 _HEADS = {name: re.compile(form.head, re.M) for name, form in FORMATS.items()}
-_BEFORE = {
+_MARKS = {
     "reasoning": markup.REASONING_START,
     "reasoning_end": markup.REASONING_END,
     "channel_end": markup.CHANNEL_END,
+    **_HEADS,
+    "turn_end": markup.TURN_END,
+    "call_start": markup.CALL_START,
+    "token": markup.TOKEN,
 }
-_AFTER = {"turn_end": markup.TURN_END, "call_start": markup.CALL_START, "token": markup.TOKEN}
+_GROUPS = {
+    name: f"(?P<{name}>{mark.pattern.replace('?P<name>', '?:')})" for name, mark in _MARKS.items()
+}
+_HERE = re.compile(rf"[\s;,\ufeff]*+(?:{'|'.join(_GROUPS.values())})", re.M)
+MARK = re.compile(
+    "|".join((FORMATS[name].after if name in FORMATS else "") + _GROUPS[name] for name in _MARKS),
+    re.M,
+)
 
-
-def _any_mark(prefix: Callable[[str], str]) -> str:
-    patterns = {**_BEFORE, **_HEADS, **_AFTER}
-    return "|".join(
-        f"{prefix(name)}(?P<{name}>{pattern.pattern.replace('?P<name>', '?:')})"
-        for name, pattern in patterns.items()
-    )
-
-
-_HERE = re.compile(rf"[\s;,\ufeff]*+(?:{_any_mark(lambda name: '')})", re.M)
-MARK = re.compile(_any_mark(lambda name: FORMATS[name].after if name in FORMATS else ""), re.M)
-
-# A string seemed to end, but the text after the object goes on to close it again.
+# A string seemed to end, but the text after its object goes on to close it again.
 _LEFTOVER = re.compile(
     r"\A[}\]]*+[\"'][^\n]*?\w|\A[^\n{]*?[\"']\s*+\}|\A\s*+,\s*+[\"']|\"\s*+\}\s*+\Z"
 )
 _SECOND_THOUGHTS = re.compile(
     r"\b(?:wait,|actually|instead|no,|oops|sorry)|不对|等等|其实|不需要", re.I
 )
+# Ends of reasoning that are unlikely to be words inside a broken string.
 _CLEAR_END = re.compile(
-    rf"(?:{markup.REASONING_END.pattern})(?=[ \t\r]*+\n|\s*+(?:\{{\"|```|<))"
+    rf"(?:{markup.REASONING_END.pattern})"
+    rf"(?=[ \t\r]*+\n|\s*+(?:\{{\s*+\"|```|<|\w++\(|{labels.THOUGHT}|{labels.ANSWER}))"
     rf"|{markup.CHANNEL_END.pattern}"
 )
 
@@ -57,87 +61,85 @@ def first_decision(text: str, menu: Menu) -> Found:
 
 
 class _Walk:
+    """Each method that gives a bool says whether the walk is over."""
+
     def __init__(self, text: str, menu: Menu) -> None:
         self.text, self.menu = text, menu
-        self.past_reasoning = False
+        self.objects = 0
         self._restart(0)
 
     def _restart(self, at: int) -> None:
         """Forget all that came before, which was reasoning."""
         self.at = self.start = at
+        self.past_reasoning = at > 0
         self.found: Found | None = None
+        self.in_sentence = False
         self.thoughts: list[str] = []
-        self.prose: list[str] = []
-        """The unclaimed text since the last decision."""
         self.stray: StrayCode | None = None
-        self.announced = self.in_sentence = self.saw_data = False
+        # The rest describe what has come since the last decision.
+        self.prose: list[str] = []
+        self.data: list[Any] = []
+        self.announced = False
 
     def run(self) -> Found:
         for _ in range(MAX_PARTS):
+            if self.objects > MAX_OBJECTS:
+                raise no_decision(self.text[self.start :], bool(self.prose), self.menu)
             mark = _HERE.match(self.text, self.at) or MARK.search(self.text, self.at)
-            kind = mark.lastgroup if mark else None
-            start = mark.start(kind) if mark and kind else len(self.text)
             try:
-                if self._result_is_invented(start) or self._passes(start, kind):
-                    break
-                assert mark and kind
-                if self._read(kind, start) if kind in FORMATS else self._markup(kind, mark):
+                if self._advance(mark):
                     break
             except BadReply:
-                # A draft need not be well formed.
-                end = None if self.past_reasoning else _CLEAR_END.search(self.text, start)
-                if end is None or self._opens_reasoning(start, end):
+                if (end := self._end_of_draft()) is None:
                     raise
-                self.past_reasoning = True
-                self._restart(end.end())
+                self._restart(end)
         else:
             raise BadReply(f"The reply has more than {MAX_PARTS} parts. Give one step.")
-        return self._finish()
+        if self.found is None:
+            return self._bare_answer()
+        if self._unopened(markup.REASONING_END):
+            raise BadReply(_SEVERAL)  # Either this was a draft, or the rest is invented.
+        if not self.found.whole and hides_call("\n".join(self.prose), self.menu):
+            raise BadReply("Write each call alone on its line.")
+        return self.found
 
-    def _opens_reasoning(self, start: int, end: re.Match[str]) -> bool:
-        return markup.REASONING_START.search(self.text, start, end.start()) is not None
+    def _advance(self, mark: re.Match[str] | None) -> bool:
+        kind = mark.lastgroup if mark else None
+        start = mark.start(kind) if mark and kind else len(self.text)
+        result = self.found and markup.INVENTED_RESULT.search(self.text, self.at, start + 40)
+        if result and result.start() <= start:
+            self._pass_text(result.start())
+            return True
+        if self.found and not mark and ends_mid_call(self.text[self.at :], self.menu):
+            raise BadReply(UNFINISHED)
+        if kind not in ("reasoning_end", "channel_end"):
+            self._pass_text(start)
+        if mark is None or kind is None:
+            return True
+        return self._read(kind, start) if kind in FORMATS else self._markup(kind, mark)
 
-    def _result_is_invented(self, start: int) -> bool:
-        if not self.found:
-            return False
-        result = markup.INVENTED_RESULT.search(self.text, self.at, start + 40)
-        if result is None or result.start() > start:
-            return False
-        self._passes(result.start(), "result")
-        return True
-
-    def _passes(self, start: int, kind: str | None) -> bool:
-        """Take note of the text before a mark. True at the end of the reply."""
-        gap = self.text[self.at : start]
-        self.at = start
-        if self.found and kind not in ("reasoning_end", "channel_end") and _LEFTOVER.search(gap):
+    def _pass_text(self, end: int) -> None:
+        gap, self.at = self.text[self.at : end], end
+        if self.found and _LEFTOVER.search(gap):
             raise BadReply('Part of the step is outside it. Write each inner quote as \\".')
         if words := markup.unwrapped(gap):
             self.prose.append(words)
-        if self.announced and (words or kind is None):
+        if self.announced and (words or end == len(self.text)):
             raise BadReply("A tool call was begun, but no call could be read there.")
-        if self.found and kind is None and ends_mid_call(gap, self.menu):
-            raise BadReply(UNFINISHED)
-        return kind is None
 
     def _markup(self, kind: str, mark: re.Match[str]) -> bool:
-        """True when nothing more need be read."""
         self.at = mark.end()
         if kind == "reasoning":
             if self.found:
                 return True
-            end = markup.reasoning_end(mark[kind]).search(self.text, self.at)
-            if end is None:
+            if not (end := markup.reasoning_end(mark[kind]).search(self.text, self.at)):
                 raise BadReply("The reasoning never ends. Close it, then give your decision.")
-            self.past_reasoning = True
             self._restart(end.end())
         elif kind in ("reasoning_end", "channel_end"):
-            if self.found and self.past_reasoning:
-                if kind == "reasoning_end":
-                    raise BadReply("The decision is inside the reasoning. Give it afterwards.")
-                return False
-            self.past_reasoning = True
-            self._restart(self.at)
+            if not (self.found and self.past_reasoning):
+                self._restart(self.at)
+            elif kind == "reasoning_end":
+                raise BadReply("The decision is inside the reasoning. Give it afterwards.")
         self.announced |= kind == "call_start"
         self.past_reasoning |= mark[kind].startswith("<|channel|>")
         return kind == "turn_end" and self.found is not None
@@ -153,7 +155,8 @@ class _Walk:
                 raise
             self.stray, found = stray, None
         except BadReply:
-            if self.found and self.saw_data:
+            invented = self.data or kind == "answer" or head[0] == "final_answer("
+            if self.found and invented and not self.found.answers and not self._end_of_draft():
                 return True
             raise
         if found is None:
@@ -165,16 +168,18 @@ class _Walk:
             return self._add(found, start)
         if self.announced:
             raise BadReply('A call must be an object with a "name" and "parameters".')
-        self.saw_data |= found.is_data
-        if found.thought and not self.found:
+        if found.data is not None:
+            self.data.append(found.data)
+            self.objects += 1
+        elif found.thought and not self.found:
             self.thoughts.append(found.thought)
         return False
 
     def _add(self, new: Found, start: int) -> bool:
-        old, between = self.found, " ".join(self.prose)
+        old, between = self.found, "\n".join(self.prose)
         if old is None:
-            if self.stray and not new.whole:
-                raise BadReply(str(self.stray))
+            if not new.whole and (self.stray or hides_call(between, self.menu)):
+                raise BadReply(str(self.stray or "Write each call alone on its line."))
             self.found = replace(new, thought=new.thought or "\n".join(self.thoughts) or between)
             line = self.text[self.text.rfind("\n", 0, start) + 1 : start]
             self.in_sentence = bool(between and markup.unwrapped(line))
@@ -182,21 +187,35 @@ class _Walk:
             pass
         elif old.answers or _SECOND_THOUGHTS.search(between) or (self.in_sentence and between):
             raise BadReply(_SEVERAL)
-        elif new.answers or (self.saw_data and old.whole):
-            return True
-        elif old.whole or new.whole or between or self.saw_data:
+        elif (new.answers or self.data) and not self._end_of_draft():
+            return True  # It was written without the call's real result.
+        elif old.whole or new.whole or between or self.data or new.answers:
             raise BadReply(_SEVERAL)
         else:
             self.found = replace(old, calls=old.calls + new.calls)
-        self.prose, self.announced, self.saw_data = [], False, False
+        self.prose, self.data, self.announced = [], [], False
         return False
 
-    def _finish(self) -> Found:
-        if self.found is None:
-            raise no_decision(self.text[self.start :], bool(self.prose), self.menu)
-        # An end of reasoning further on means that this was a draft, or that the rest is invented.
-        end = None if self.past_reasoning else _CLEAR_END.search(self.text, self.at)
-        if end and markup.REASONING_END.match(self.text, end.start()):
-            if not self._opens_reasoning(self.found.end, end):
-                raise BadReply(_SEVERAL)
-        return self.found
+    def _unopened(self, closer: re.Pattern[str]) -> re.Match[str] | None:
+        """The end of reasoning that a chat template opened, if it is still to come."""
+        end = None if self.past_reasoning else closer.search(self.text, self.at)
+        opened = end and markup.REASONING_START.search(self.text, self.at, end.start())
+        return None if opened else end
+
+    def _end_of_draft(self) -> int | None:
+        end = self._unopened(_CLEAR_END)
+        # In a reply that starts with its decision, the tag is more likely part of a value.
+        if end is None or not (self.prose or self.found or self.text[end.start() - 1] == "\n"):
+            return None
+        return end.end()
+
+    def _bare_answer(self) -> Found:
+        """An object that is the whole reply: a typed answer, or {"answer": "..."}."""
+        data = self.data[0] if len(self.data) == 1 and not self.prose else None
+        if isinstance(data, dict) and data:
+            if data.keys() <= (self.menu.answer_schema or {}).get("properties", {}).keys():
+                return Found(self.at, calls=answer_of(data))
+            (key, value), *others = data.items()
+            if role_of(key) == "reply" and isinstance(value, str) and not others:
+                return Found(self.at, calls=answer_of(value))
+        raise no_decision(self.text[self.start :], bool(self.prose), self.menu)

@@ -13,7 +13,7 @@ from react_graph.protocol.reader.python_calls import calls_in, named_call
 _KEYS = {
     "thought": "thought thoughts thinking reasoning reason rationale 思考 想法",
     "action": "action actions nextaction toolcall toolcalls functioncall functioncalls call calls"
-    " tool tooluse tooluses function 行动 动作 工具",
+    " calltool usetool tool tooluse tooluses function 行动 动作 工具",
     "name": "name toolname functionname actionname recipientname 名称",
     "args": "parameters parameter arguments args params kwargs input inputs actioninput"
     " actioninputs actionargs actionparameters toolinput toolargs toolarguments toolparameters"
@@ -55,23 +55,23 @@ def read_step(data: Any, end: int, menu: Menu) -> Found:
     if isinstance(data, list):
         steps = [read_step(item, end, menu) for item in data if isinstance(item, dict)]
         if not any(step.calls for step in steps):
-            return Found(end, is_data=True)
+            return Found(end, data=data)
         if len(steps) < len(data) or not all(step.calls for step in steps):
             raise BadReply("Every item of the list must be a call with a name and parameters.")
         return Found(end, steps[0].thought, tuple(call for step in steps for call in step.calls))
     parts = _parts(data) if isinstance(data, dict) else {}
     if not _is_step(data, parts, menu):
-        return Found(end, is_data=True)
+        return Found(end, data=data)
     thought = data[parts["thought"]] if "thought" in parts else ""
     thought = thought if isinstance(thought, str) else ""
     calls = _calls(data, parts, menu)
     key = parts.get("answer") or parts.get("reply")
+    if calls and calls[0].is_answer and not calls[0].args and calls[0].positional in ((), (None,)):
+        calls = ()  # The action only says that the answer is elsewhere.
     if calls and key and not is_blank(data[key]):
         # An answer after a call is invented. Before one, either could be meant.
         order = list(data)
-        if calls[0].is_answer and is_blank([calls[0].args, *calls[0].positional]):
-            calls = ()
-        elif order.index(key) < order.index(parts.get("action") or parts["name"]):
+        if order.index(key) < order.index(parts.get("action") or parts["name"]):
             raise BadReply("The reply has both a final answer and an action. Give only one.")
     if not calls and (key is None or data[key] in (None, "")):
         thought, calls = _answer_in(thought)
@@ -83,7 +83,7 @@ def read_step(data: Any, end: int, menu: Menu) -> Found:
 def _parts(data: dict[str, Any]) -> dict[str, str]:
     """The key that plays each role. Of two, a blank one gives way."""
     parts: dict[str, str] = {}
-    for key, value in data.items():
+    for key in data:
         role = role_of(key)
         if role and (role not in parts or is_blank(data[parts[role]])):
             parts[role] = key
@@ -91,10 +91,15 @@ def _parts(data: dict[str, Any]) -> dict[str, str]:
 
 
 def _is_step(data: Any, parts: dict[str, str], menu: Menu) -> bool:
+    fields = (menu.answer_schema or {}).get("properties", {})
+    if not parts or (data.keys() <= fields.keys() and not {"action", "answer"} & parts.keys()):
+        return False
     if "answer" in parts or parts.get("thought", "").lower() == "thought":
         return True
     if "reply" in parts and "action" not in parts:
         return "thought" in parts
+    if "result" in data and "args" not in parts:
+        return False
     named = [data[parts[role]] for role in ("action", "name") if role in parts]
     return any(
         "args" in parts
@@ -110,7 +115,10 @@ def _calls(data: dict[str, Any], parts: dict[str, str], menu: Menu) -> tuple[Raw
     key = parts.get("action") or parts.get("name")
     if key is None:
         return ()
-    action = data[key]
+    action = data[key] or None
+    if "name" in parts and isinstance(action, str) and _only_says_call(action, menu):
+        key = parts["name"]
+        action = data[key]
     if isinstance(action, str) and action.lstrip().startswith(("{", "[{")):
         action = whole_literal(action)
     if isinstance(action, str):
@@ -124,6 +132,11 @@ def _calls(data: dict[str, Any], parts: dict[str, str], menu: Menu) -> tuple[Raw
         if calls and misplaced and not is_blank(value):
             raise BadReply(f'{show(other)} is outside the call. Put it under its "parameters".')
     return calls
+
+
+def _only_says_call(action: str, menu: Menu) -> bool:
+    """As in {"action": "tool_call", "name": "search", ...}."""
+    return role_of(action) == "action" and not find_tool(action, menu.tools)
 
 
 def _refuse_rivals(data: dict[str, Any], parts: dict[str, str]) -> None:
@@ -142,7 +155,9 @@ def _nested_calls(item: Any, menu: Menu) -> tuple[RawCall, ...]:
         parts = _parts(item)
         if "action" in parts or "name" in parts:
             return _calls(item, parts, menu)
-        if len(item) == 1:  # {"search": {"query": "..."}}
+        if len(item) == 1 and not (
+            "answer" in parts and is_blank(item)
+        ):  # {"search": {"query": "..."}}
             ((name, args),) = item.items()
             return (named_call(name, args, menu),)
     if is_blank(item):
@@ -169,6 +184,8 @@ def _flat_call(
         return ()
     if rest and "args" in parts:
         raise BadReply(f'{show(next(iter(rest)))} is outside "parameters". Put it there.')
+    if tool is None and _ANSWER_IN_THOUGHT.match(name) and not args:
+        return _answer_in(name)[1]
     if tool is None and "(" in name:
         calls = calls_in(name, menu)
         if is_blank(args):
