@@ -1,0 +1,71 @@
+"""The nodes that a run went through, worked out from its steps."""
+
+from collections import Counter
+from itertools import pairwise
+
+from langgraph.constants import END, START
+
+from react_graph.runs.types import Run, Step
+
+_LAP = ["act", "observe", "think"]
+_ENDING = ["finish", END]
+
+
+def edge_counts(run: Run) -> Counter[tuple[str, str]]:
+    """Parallel calls go along an edge together, so they count once."""
+    return Counter(edge for trail in trails(run) for edge in pairwise(trail))
+
+
+def position(run: Run) -> str:
+    """The node that is running, waiting or next."""
+    return run.next or (END if run.status == "done" else "think")
+
+
+def trails(run: Run) -> list[list[str]]:
+    """One for each turn. The last ends where the run stands."""
+    turns: list[list[Step]] = []
+    for step in run.steps:
+        if step.question is not None or not turns:
+            turns.append([])
+        turns[-1].append(step)
+    if has_new_question(run):
+        turns.append([])
+    found = []
+    for steps in turns:
+        trail = [START, "think", *(node for step in steps[:-1] for node in _laps(step))]
+        if steps:
+            trail += _so_far(steps[-1], position(run)) if steps is turns[-1] else _end(steps[-1])
+        found.append(trail)
+    return found
+
+
+def has_new_question(run: Run) -> bool:
+    """Whether the latest question has no step yet."""
+    if not run.steps:
+        return True
+    asked = next((s.question for s in reversed(run.steps) if s.question is not None), run.question)
+    return position(run) == "think" and (not run.steps[-1].calls or asked != run.question)
+
+
+def _laps(step: Step) -> list[str]:
+    """A review takes a lap of its own, and the calls that it lets through take another."""
+    if not step.calls:
+        return []
+    decisions = {call.decision for call in step.calls}
+    return _LAP * (2 if any(decisions) and decisions - {"reject", "respond"} else 1)
+
+
+def _end(step: Step) -> list[str]:
+    """From the last step of an earlier turn. With calls, it returned directly or was left."""
+    if not step.calls or step.answer is not None:
+        return _laps(step) + _ENDING
+    return _so_far(step, "think" if all(c.seconds is not None for c in step.calls) else "act")
+
+
+def _so_far(step: Step, here: str) -> list[str]:
+    laps = _laps(step)
+    if here in _ENDING:
+        return laps + _ENDING[: _ENDING.index(here) + 1]
+    if here != "act" and any(call.result is None for call in step.calls):
+        laps = _LAP  # It is on the way back from the review.
+    return laps[: len(laps) - len(_LAP) + _LAP.index(here) + 1]
