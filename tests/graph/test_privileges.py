@@ -41,7 +41,9 @@ def test_without_it_the_tool_is_hidden_and_never_runs(run, context):
 
 
 def test_it_is_checked_again_on_resume(run):
-    _, graph = scripted([call("pay"), answer()], [pay], approve=["pay"], checkpointer=InMemorySaver())
+    _, graph = scripted(
+        [call("pay"), answer()], [pay], approve=["pay"], checkpointer=InMemorySaver()
+    )
     run(graph, ask(), THREAD, context=HOLDS)
     (refusal,) = texts(run(graph, decide("approve"), THREAD, context={"privileges": []}))
     assert refusal.startswith("Refused: pay requires the privilege invoice:approve")
