@@ -1,0 +1,1 @@
+"""How often one model finishes multi-step work, with react-graph and with its peers."""

@@ -1,0 +1,44 @@
+"""Who takes part. A contender turns tools and an endpoint into a function that answers turns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from benchmarks.agents.meter import Endpoint
+from benchmarks.agents.task import Turn
+
+Chat = Callable[[Turn], str]
+"""Remembers the earlier turns."""
+
+
+@dataclass(frozen=True)
+class Contender:
+    title: str
+    module: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    apart: bool = False
+    """Whether it runs in the peers' own environment."""
+
+    def builder(self) -> Callable[[Sequence[BaseTool], Endpoint], Chat]:
+        build = import_module(f"{__name__}.{self.module}").build
+        return lambda tools, endpoint: build(tools, endpoint, **self.options)
+
+
+OURS = "ours"
+PEERS = {
+    "trained": Contender("Plain loop, SmolLM2's call format", "trained"),
+    "create-agent": Contender("LangChain create_agent", "stock", apart=True),
+    "classic": Contender("langchain-classic ReAct", "classic", apart=True),
+    "forge": Contender("Forge, prompt mode", "forge", apart=True),
+}
+ABLATIONS = {
+    "json": Contender("json dialect", "ours", {"dialect": "json"}),
+    "no-constraint": Contender("no constraint", "ours", {"constraint": False}),
+    "no-comes-from": Contender("no comes_from", "ours", {"comes_from": False}),
+    "thought": Contender("thought on", "ours", {"thoughts": True}),
+    "deepthink": Contender("deepthink=3", "ours", {"deepthink": 3}),
+}
+CONTENDERS = {OURS: Contender("react-graph", "ours"), **PEERS, **ABLATIONS}
