@@ -9,8 +9,16 @@ if TYPE_CHECKING:
     from react_graph.models.code_like import CodeLikeChatModel
     from react_graph.models.load import load_model
     from react_graph.protocol.declare import declare
+    from react_graph.runs import open_checkpointer
 
-__all__ = ["CodeLikeChatModel", "Limits", "create_react_graph", "declare", "load_model"]
+__all__ = [
+    "CodeLikeChatModel",
+    "Limits",
+    "create_react_graph",
+    "declare",
+    "load_model",
+    "open_checkpointer",
+]
 
 _HOMES = {
     "CodeLikeChatModel": "models.code_like",
@@ -18,6 +26,7 @@ _HOMES = {
     "create_react_graph": "graph.build",
     "declare": "protocol.declare",
     "load_model": "models.load",
+    "open_checkpointer": "runs",
 }
 
 

@@ -74,6 +74,8 @@ class RunSummary:
     updated: str
     """ISO 8601, in UTC."""
     stop_reason: StopReason | None = None
+    readable: bool = True
+    """False for a thread in a newer format, of which only the id and the time are sure."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +96,18 @@ class Run:
     waiting: tuple[Waiting, ...] = ()
     error: str | None = None
     setup: Setup | None = None
+    as_of: int | None = None
+    """Set when this is the thread as it stood after an earlier step. Then `status` is what it was
+    at that time, "done" or "running"."""
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """What `prune_runs` removed, or in a dry run would remove."""
+
+    thread_ids: tuple[str, ...]
+    bytes_freed: int
+    """How much a SQLite file shrank. In a dry run and on Postgres, the size of the rows."""
+    kept: dict[str, str]
+    """The threads that were chosen but stay, each with its status or another reason."""
+    dry_run: bool = False

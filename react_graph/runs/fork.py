@@ -1,0 +1,225 @@
+"""`fork_run`: a new thread from a point in another's history, with no model and no tools."""
+
+import copy
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, cast
+
+import ormsgpack
+from langchain_core.messages import BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langgraph.checkpoint.base import CheckpointTuple, PendingWrite
+from langgraph.checkpoint.base.id import uuid6
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.constants import START
+
+from react_graph.errors import ConfigError
+from react_graph.graph import journal
+from react_graph.graph.internals import NULL_TASK_ID, TASKS, Saver
+from react_graph.graph.results import UNKNOWN
+from react_graph.graph.state import State, new_progress
+from react_graph.protocol.decision import Call
+from react_graph.protocol.record import NOTE, Note, last_step, note_of
+from react_graph.protocol.toolset import Toolset
+from react_graph.runs import history
+from react_graph.runs.history import Chain, values_of
+from react_graph.runs.internals import CONTROL_WRITES, TRIGGER
+from react_graph.runs.moments import Moment, moment_of
+from react_graph.runs.steps import Results, exchanges
+from react_graph.runs.store import Store, as_store, thread_config
+
+# Objects stay packed, so a copy keeps even those that strict loading would turn into dicts.
+_VERBATIM = JsonPlusSerializer(__unpack_ext_hook__=ormsgpack.Ext)
+_NO_ANSWER = {"answer": None, "stop_reason": None, "structured_response": None}
+
+
+def fork_run(
+    saver: Saver,
+    thread_id: str,
+    *,
+    step: int,
+    new_thread_id: str | None = None,
+    results: Mapping[str, str] | None = None,
+    message: str | None = None,
+) -> str:
+    """Copy a thread as it stood after a step's results, and return the new thread's id.
+
+    `results` replaces results by call id, and `message` starts a new turn. Continue the fork with
+    `graph.invoke(None, config)`.
+    """
+    store, thread_id = as_store(saver, "fork_run"), str(thread_id)
+    new_id = uuid.uuid4().hex[:12] if new_thread_id is None else new_thread_id
+    _check_texts(new_id, message, results := results or {})
+    reader = copy.copy(store)
+    reader.serde = _VERBATIM
+    packed = history.chains_of(reader, thread_id)[""]
+    if not history.is_ours(packed[-1]):
+        raise ConfigError(f"Thread {thread_id!r} belongs to another graph, so it cannot be forked.")
+    chain = [_unpacked(store, saved) for saved in packed]
+    whole = exchanges(history.messages_of(chain))
+    history.check_step(step, len(whole), thread_id)
+    moment = moment_of(chain, [reply for _, reply, _ in whole], step)
+    if not moment.exact and any(map(_is_theirs, values_of(moment.chain[-1]))):
+        raise ConfigError(f"Thread {thread_id!r} did not store its state at step {step}.")
+    messages = _edited(moment.messages, whole[step - 1][2] if step else {}, results, step)
+
+    *past, last = packed[: len(moment.chain)]
+    writes = last.pending_writes or []
+    # The user's reducers are not at hand. LangGraph applies these when the fork is continued.
+    carried = [(NULL_TASK_ID, *write[1:]) for write in writes if _is_theirs(write[1])]
+    past.append(last._replace(pending_writes=[w for w in writes if w[1] == journal.CHANNEL]))
+    past.append(_successor(store, last, _state(moment, messages), "fork", forked_from=thread_id))
+    if message is not None:
+        past.append(_successor(store, past[-1], _new_turn(messages, message), "input"))
+    past[-1] = past[-1]._replace(pending_writes=carried if moment.pending else [])
+    _insert(store, new_id, past)
+    return new_id
+
+
+def _check_texts(new_id: object, message: object, results: object) -> None:
+    if not isinstance(new_id, str) or not new_id.strip() or not new_id.isprintable():
+        raise ConfigError(f"The new thread's id must be printable text, not {new_id!r:.80}.")
+    if message is not None and not (isinstance(message, str) and message.strip()):
+        raise ConfigError("The message must be text, and not empty.")
+    if not isinstance(results, Mapping) or not all(isinstance(v, str) for v in results.values()):
+        raise ConfigError("results must map call ids to text.")
+    if any(
+        text.encode(errors="replace").decode() != text
+        for text in (message or "", *results.values())
+    ):
+        raise ConfigError("The message or a result holds bytes that are not text.")
+
+
+def _unpacked(store: Store, saved: CheckpointTuple) -> CheckpointTuple:
+    def unpack(channel: str, value: Any) -> Any:
+        is_needed = channel in ("messages", START)
+        return store.serde.loads_typed(_VERBATIM.dumps_typed(value)) if is_needed else value
+
+    values = {name: unpack(name, value) for name, value in values_of(saved).items()}
+    return saved._replace(
+        checkpoint={**saved.checkpoint, "channel_values": values},
+        pending_writes=[
+            (id_, name, unpack(name, v)) for id_, name, v in saved.pending_writes or ()
+        ],
+    )
+
+
+def _is_theirs(channel: str) -> bool:
+    """Whether it is a key of the user's `state_schema`."""
+    return channel not in State.__annotations__ and not channel.startswith(
+        ("__", TRIGGER, journal.CHANNEL)
+    )
+
+
+def _edited(
+    messages: Sequence[BaseMessage], later: Results, given: Mapping[str, str], step: int
+) -> list[BaseMessage]:
+    """The messages with the given results, and with a result for every call."""
+    calls = {str(c["id"]): c for _, reply, _ in exchanges(messages) for c in reply.tool_calls}
+    if wrong := [id_ for id_ in given if id_ not in calls]:
+        raise ConfigError(f"There is no call {wrong[0]!r:.80} in the steps up to {step}.")
+    reply, results = last_step(messages)
+    answered = {result.tool_call_id for result in results}
+    open_calls = [
+        call for call in (reply.tool_calls if reply else ()) if call["id"] not in answered
+    ]
+    closed = [*messages, *(later.get(str(call["id"])) or _unknown(call) for call in open_calls)]
+    # A provider may use an id again in a later step. Then the latest is meant.
+    places = {one.tool_call_id: i for i, one in enumerate(closed) if isinstance(one, ToolMessage)}
+    for id_ in given.keys() & places:
+        closed[places[id_]] = _replaced(closed[places[id_]], given[id_])
+    return closed
+
+
+def _unknown(call: ToolCall) -> ToolMessage:
+    """The original may have made the call, or may yet."""
+    note: Note = {"call": Toolset([], frozenset()).digest(Call(call["name"], call["args"]))}
+    return ToolMessage(
+        f"The run was forked before this call had a result. {UNKNOWN}",
+        id=str(uuid.uuid4()),
+        name=call["name"],
+        tool_call_id=call["id"],
+        status="error",
+        response_metadata={NOTE: {**note, "outcome": "unknown"}},
+    )
+
+
+def _replaced(result: BaseMessage, text: str) -> BaseMessage:
+    note = {key: value for key, value in note_of(result).items() if key == "call"}
+    metadata = {**result.response_metadata, NOTE: {**note, "outcome": "edited"}}
+    update = {"content": text, "status": "success", "artifact": None, "response_metadata": metadata}
+    return result.model_copy(update=update)
+
+
+def _state(moment: Moment, messages: list[BaseMessage]) -> dict[str, Any]:
+    state = {"messages": messages, "react_graph": moment.progress}
+    reply, _ = last_step(messages)
+    if reply is None or reply.tool_calls:  # `observe` weighs the results, edits and all.
+        return {**state, **_NO_ANSWER, TRIGGER + ("observe" if reply else "think"): None}
+    if moment.exact and values_of(moment.chain[-1]).get("stop_reason"):
+        return state
+    return {**state, **_NO_ANSWER, TRIGGER + "finish": None}
+
+
+def _new_turn(messages: list[BaseMessage], text: str) -> dict[str, Any]:
+    return {
+        "messages": [*messages, HumanMessage(text, id=str(uuid.uuid4()))],
+        "react_graph": new_progress(text),
+        **_NO_ANSWER,
+        TRIGGER + "think": None,
+    }
+
+
+def _successor(
+    store: Store, saved: CheckpointTuple, update: dict[str, Any], source: str, **more: str
+) -> CheckpointTuple:
+    """The next checkpoint: `update` is applied, and what was about to run is dropped."""
+    values = values_of(saved)
+    dropped = [
+        n for n in values if n.startswith(TRIGGER) or n in (START, TASKS, "react_graph_setup")
+    ]
+    versions = saved.checkpoint["channel_versions"]
+    version = store.get_next_version(cast(str, max(versions.values(), default=None)), None)
+    step = saved.metadata["step"] + 1
+    counters = dict(saved.metadata.get("counters_since_delta_snapshot", {}))
+    counters.pop("messages", None)
+    metadata: Any = {"source": source, "step": step, "parents": {}, **more}
+    return saved._replace(
+        checkpoint={
+            **saved.checkpoint,
+            "id": str(uuid6(clock_seq=step)),
+            "ts": datetime.now(UTC).isoformat(),
+            "channel_values": {k: v for k, v in values.items() if k not in dropped} | update,
+            "channel_versions": versions | dict.fromkeys([*dropped, *update], version),
+            "updated_channels": sorted(update),
+        },
+        metadata=metadata | ({"counters_since_delta_snapshot": counters} if counters else {}),
+        pending_writes=[],
+    )
+
+
+def _insert(store: Store, thread_id: str, chain: Chain) -> None:
+    taken = ConfigError(f"Thread {thread_id!r} already exists. Choose another id.")
+    config = thread_config(thread_id)
+    if store.get_tuple(config):
+        raise taken
+    with store.hold(thread_id), store._atomic() as inside:
+        if is_new := inside.get_tuple(config) is None:
+            stored: Mapping[str, Any] = {}
+            for saved in chain:
+                versions = saved.checkpoint["channel_versions"]
+                new = {name: one for name, one in versions.items() if stored.get(name) != one}
+                config, stored = inside.put(config, saved.checkpoint, saved.metadata, new), versions
+                # Writes are replayed in the order of their tasks' paths.
+                for place, (task_id, writes) in enumerate(_by_task(saved.pending_writes).items()):
+                    inside.put_writes(config, writes, task_id, f"{place:06}")
+    if not is_new:
+        raise taken
+
+
+def _by_task(writes: list[PendingWrite] | None) -> dict[str, list[tuple[str, Any]]]:
+    found: dict[str, list[tuple[str, Any]]] = {}
+    for task_id, channel, value in writes or ():
+        if channel not in CONTROL_WRITES:
+            found.setdefault(task_id, []).append((channel, value))
+    return found

@@ -1,0 +1,239 @@
+"""A store in one SQLite file, which the processes of one machine can share."""
+
+import copy
+import json
+import os
+import sqlite3
+import stat
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self
+
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from react_graph.errors import StoreError
+from react_graph.runs import locks
+from react_graph.runs.store import (
+    STATUS_CHANNELS,
+    Key,
+    Store,
+    StoreUnavailableError,
+    short_version,
+    strict_serde,
+    thread_config,
+)
+
+BUSY_SECONDS = 60
+"""How long a write waits for those of other processes."""
+
+_HEADER_BYTES = 100
+_creating = threading.Lock()
+
+_FAULTS: dict[int | None, tuple[type[StoreError], str]] = {
+    sqlite3.SQLITE_NOTADB: (StoreError, "it is not a SQLite database"),
+    sqlite3.SQLITE_CORRUPT: (StoreError, "the file is damaged"),
+    sqlite3.SQLITE_READONLY: (StoreError, "it is read-only, or its directory is"),
+    sqlite3.SQLITE_BUSY: (StoreUnavailableError, "another process keeps it locked"),
+    sqlite3.SQLITE_FULL: (StoreUnavailableError, "the disk is full"),
+    sqlite3.SQLITE_IOERR: (StoreUnavailableError, "the disk is full or failing"),
+}
+
+# One seek of the index for each thread and namespace, however long its history is.
+_LATEST = """
+WITH RECURSIVE head AS (
+    SELECT * FROM (
+        SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
+        ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC LIMIT 1)
+    UNION ALL
+    SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id FROM head JOIN checkpoints c
+    ON c.rowid = coalesce(
+        (SELECT rowid FROM checkpoints
+         WHERE thread_id = head.thread_id AND checkpoint_ns < head.checkpoint_ns
+         ORDER BY checkpoint_ns DESC, checkpoint_id DESC LIMIT 1),
+        (SELECT rowid FROM checkpoints WHERE thread_id < head.thread_id
+         ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC LIMIT 1)))
+SELECT * FROM head
+"""
+
+_HEADS = """
+WITH wanted(thread_id, checkpoint_ns) AS (VALUES {keys})
+SELECT c.thread_id, c.checkpoint_ns, c.parent_checkpoint_id, c.type, c.checkpoint, c.metadata,
+    w.task_id, w.channel, w.type, CASE WHEN w.channel IN (?, ?, ?) THEN w.value END
+FROM wanted CROSS JOIN checkpoints c ON c.rowid = (
+    SELECT rowid FROM checkpoints
+    WHERE thread_id = wanted.thread_id AND checkpoint_ns = wanted.checkpoint_ns
+    ORDER BY checkpoint_id DESC LIMIT 1)
+LEFT JOIN writes w ON w.thread_id = c.thread_id AND w.checkpoint_ns = c.checkpoint_ns
+    AND w.checkpoint_id = c.checkpoint_id
+"""
+
+# A row's key is stored again in its table's index.
+_BYTES = """
+SELECT (SELECT total(length(checkpoint) + length(metadata) + 2 * length(thread_id) + 130)
+        FROM checkpoints WHERE thread_id = :id)
+    + (SELECT total(length(value) + length(channel) + 2 * length(thread_id) + 200)
+       FROM writes WHERE thread_id = :id)
+"""
+
+
+class SqliteStore(Store, SqliteSaver):
+    _in_transaction = False
+
+    def __init__(self, target: str, *, create: bool) -> None:
+        self.name = target if target.isprintable() else repr(target)
+        try:
+            self._path = Path(os.path.realpath(os.path.expanduser(target)))  # noqa: PTH111
+            with _creating:  # Closing the new file would drop the locks of another connection.
+                self._check_file(create)
+            connection = sqlite3.connect(
+                self._path, BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise self._fault(error) from None
+        SqliteSaver.__init__(self, connection, serde=strict_serde())
+        try:
+            self._set_up(create)
+        except BaseException:
+            connection.close()
+            raise
+
+    def _check_file(self, create: bool) -> None:
+        if create and not self._path.exists():
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # SQLite gives its other files the same mode.
+                self._path.touch(0o600, exist_ok=False)
+        if not self._path.exists():
+            raise StoreError(f"There is no database at {self.name}.")
+        found = self._path.stat()
+        if stat.S_ISDIR(found.st_mode):
+            raise self._refusal("it is a directory")
+        # SQLite would take a very short file for an empty database, and overwrite it.
+        if not stat.S_ISREG(found.st_mode) or 0 < found.st_size < _HEADER_BYTES:
+            raise self._refusal("it is not a SQLite database")
+        if not found.st_mode & 0o222 or not os.access(self._path, os.W_OK):
+            raise self._refusal("it is read-only")
+
+    def _set_up(self, create: bool) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not self.is_setup:
+            try:
+                tables = self.conn.execute("SELECT name FROM sqlite_master").fetchall()
+                if not create and tables and ("checkpoints",) not in tables:
+                    raise self._refusal("it holds other tables, and no runs")
+                self.conn.execute("PRAGMA synchronous = FULL")
+                self.setup()
+            except sqlite3.Error as error:
+                # The change to write-ahead logging fails at once if another process is making it.
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise self._fault(error) from None
+                time.sleep(0.01)
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        """Unlike the stock one, it rolls a failed write back: half a task's writes look whole."""
+        with self.lock:
+            try:
+                cursor = self.conn.cursor()
+                try:
+                    yield cursor
+                    if transaction and not self._in_transaction:
+                        self.conn.commit()
+                except BaseException:
+                    self.conn.rollback()
+                    raise
+                finally:
+                    cursor.close()
+            except (sqlite3.Error, ValueError, NotImplementedError) as error:
+                raise self._fault(error) from None
+
+    def list(self, *args: Any, **kwargs: Any) -> Iterator[CheckpointTuple]:
+        # The stock one keeps the connection locked until its caller has finished.
+        return iter([*SqliteSaver.list(self, *args, **kwargs)])
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        # Each checkpoint holds its own values, so two branches may use the same version.
+        return short_version(current) or SqliteSaver.get_next_version(self, current, channel)
+
+    @contextmanager
+    def hold(self, thread_id: str, namespace: str = "") -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locks.hold(self._path, thread_id, namespace))
+            except OSError as error:
+                raise self._fault(error) from None
+            yield
+
+    def close(self) -> None:
+        with self.lock:
+            self.conn.close()
+
+    def _held(self, thread_ids: Collection[str]) -> set[str]:
+        try:
+            return locks.held(self._path, thread_ids)
+        except OSError as error:
+            raise self._fault(error) from None
+
+    def _latest(self) -> Sequence[tuple[str, str, str]]:
+        with self.cursor(transaction=False) as cursor:
+            return cursor.execute(_LATEST).fetchall()
+
+    def _heads(self, keys: Sequence[Key]) -> Sequence[CheckpointTuple]:
+        query = _HEADS.format(keys=",".join(["(?, ?)"] * len(keys)))
+        with self.cursor(transaction=False) as cursor:
+            cursor.execute(query, [*(part for key in keys for part in key), *STATUS_CHANNELS])
+            return [self._head([*rows]) for _, rows in groupby(cursor, itemgetter(0, 1))]
+
+    def _head(self, rows: Sequence[Any]) -> CheckpointTuple:
+        thread_id, namespace, parent, kind, data, metadata = rows[0][:6]
+        load = self.serde.loads_typed
+        return CheckpointTuple(
+            thread_config(thread_id, namespace),
+            load((kind, data)),
+            json.loads(metadata.decode()),
+            thread_config(thread_id, namespace, parent) if parent else None,
+            [(row[6], row[7], load(row[8:]) if row[9] else None) for row in rows if row[6]],
+        )
+
+    @contextmanager
+    def _atomic(self) -> Iterator[Self]:
+        with self.cursor() as cursor:
+            cursor.execute("BEGIN IMMEDIATE")
+            inside = copy.copy(self)
+            inside.lock, inside._in_transaction = threading.Lock(), True
+            yield inside
+
+    def _stored_bytes(self, thread_ids: Sequence[str]) -> int:
+        with self.cursor(transaction=False) as cursor:
+            return sum(int(cursor.execute(_BYTES, {"id": id_}).fetchone()[0]) for id_ in thread_ids)
+
+    def _reclaim(self) -> int:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with self.cursor(transaction=False) as cursor:
+            ((before,),) = cursor.execute(size).fetchall()
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            ((after,),) = cursor.execute(size).fetchall()
+        return max(0, int(before - after))
+
+    def _fault(self, error: Exception) -> StoreError:
+        words = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+        if isinstance(error, UnicodeEncodeError):
+            words = "the thread id is not valid text"
+        elif isinstance(error, ValueError | NotImplementedError):
+            words = f"a stored value cannot be read ({words:.100})"
+        kind, cause = _FAULTS.get(_code(error), (StoreError, words))
+        return self._refusal(cause, kind)
+
+    def _refusal(self, cause: str, kind: type[StoreError] = StoreError) -> StoreError:
+        return kind(f"Cannot use the database {self.name}: {cause}.")
+
+
+def _code(error: Exception) -> int | None:
+    code: int | None = getattr(error, "sqlite_errorcode", None)
+    return code and code & 0xFF

@@ -1,0 +1,156 @@
+"""How a thread stands, from the latest checkpoint of each namespace and the writes made since."""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.constants import START
+from langgraph.types import Interrupt
+
+from react_graph.graph.internals import TASKS, Saver
+from react_graph.graph.journal import Mark, marks_in, may_have_run, read_marks
+from react_graph.runs.history import values_of
+from react_graph.runs.internals import NS_END, TRIGGER, read_task_statuses, send_task_id
+from react_graph.runs.types import Status
+from react_graph.waiting import BLOCKING, complete
+
+_NOT_FAILURES = ("CancelledError(", "KeyboardInterrupt(", "SystemExit(")
+
+
+@dataclass
+class Standing:
+    finished: bool = False
+    active: list[str] = field(default_factory=list)
+    """The namespaces of the subgraphs that are under way."""
+    pauses: list[tuple[Interrupt, str | None]] = field(default_factory=list)
+    """Each open interrupt, with the id of the call that raised it."""
+    doubts: list[str] = field(default_factory=list)
+    """The ids of calls that were claimed, have no result, and are not yet put to a person."""
+    error: str | None = None
+
+    def status(self, held: bool) -> Status:
+        if self.finished:
+            return "done"
+        if held:
+            return "running"
+        if self.doubts or any(_is_doubt(pause) for pause, _ in self.pauses):
+            return "in doubt"
+        return "paused" if self.pauses else "failed" if self.error else "interrupted"
+
+
+def standing_of(saver: Saver, heads: Mapping[str, CheckpointTuple]) -> Standing:
+    root = values_of(heads[""])
+    if not _has_work(heads[""]):
+        # `update_state` can leave our graph with nothing to do and no answer.
+        return Standing(finished="react_graph" not in root or bool(root.get("stop_reason")))
+    active = [name for name, head in heads.items() if name and _is_active(head, name, heads)]
+    standing = Standing(active=sorted(active))
+    for namespace in ("", *standing.active):
+        below = [name for name in active if name != namespace and name.startswith(namespace)]
+        _add_tasks(standing, saver, heads[namespace], below)
+    return standing
+
+
+def _add_tasks(standing: Standing, saver: Saver, head: CheckpointTuple, below: list[str]) -> None:
+    tasks = read_task_statuses(head.pending_writes or ())
+    calls = _calls(head)
+    marks = _marks(saver, head) if calls else {}
+    for task_id in {**calls, **tasks}:
+        task, call_id = tasks.get(task_id), calls.get(task_id)
+        if task and task.finished:
+            continue
+        own = marks.get(call_id or "", [])
+        pauses = [one for one in (task.interrupts if task else ()) if _is_open(one, call_id, own)]
+        if call_id and may_have_run(own) and not pauses:
+            standing.doubts.append(call_id)
+        # A task keeps a copy of its subgraph's interrupt, even after the subgraph has moved on.
+        if not any(task_id in name or NS_END not in name for name in below):
+            standing.pauses += [(pause, call_id) for pause in pauses]
+        if task and task.error and not task.interrupts:
+            standing.error = _readable(str(task.error)) or standing.error
+
+
+def _is_open(pause: Interrupt, call_id: str | None, marks: list[Mark]) -> bool:
+    """LangGraph keeps an answered interrupt until its task ends."""
+    if not marks:
+        return True
+    asks_about_it = any(request["call_id"] == call_id for request in requests_in(pause))
+    return marks[-1]["kind"] == ("asked" if asks_about_it else "released")
+
+
+def requests_in(pause: Interrupt) -> list[dict[str, Any]]:
+    """The calls that one of our own pauses asks about. A tool's own pause has none."""
+    requests = pause.value.get("action_requests") if isinstance(pause.value, dict) else None
+    if not isinstance(requests, list):
+        return []
+    return [one for one in requests if isinstance(one, dict) and {"call_id", "reason"} <= {*one}]
+
+
+def _is_doubt(pause: Interrupt) -> bool:
+    return any(request["reason"] == "in_doubt" for request in requests_in(pause))
+
+
+def next_node(head: CheckpointTuple) -> str | None:
+    """For a checkpoint of our graph. Once its tasks have all ended, their writes say."""
+    tasks = read_task_statuses(head.pending_writes or ())
+    sends = values_of(head).get(TASKS) or ()
+    ids = (send_task_id(head, send.node, index) for index, send in enumerate(sends))
+    if any(id_ not in tasks or not tasks[id_].finished for id_ in ids):
+        return "act"
+    outputs = (channel for task in tasks.values() for channel, _ in task.output)
+    channels = (name for name, value in values_of(head).items() if name != TASKS or value)
+    return _triggered(outputs) or _triggered(channels)
+
+
+def _triggered(channels: Iterable[str]) -> str | None:
+    for name in channels:
+        if name.startswith(TRIGGER) or name in (START, TASKS):
+            return {START: "think", TASKS: "act"}.get(name, name.removeprefix(TRIGGER))
+    return None
+
+
+def _has_work(head: CheckpointTuple) -> bool:
+    values = values_of(head)
+    return (
+        bool(values.get(TASKS))
+        or START in values
+        or any(name.startswith(TRIGGER) for name in values)
+        or any(name.startswith("join:") for name in head.checkpoint.get("updated_channels") or ())
+    )
+
+
+def _is_active(head: CheckpointTuple, namespace: str, heads: Mapping[str, CheckpointTuple]) -> bool:
+    above = head.metadata.get("parents", {}).items()
+    return _has_work(head) and all(
+        name == namespace or (name in heads and heads[name].checkpoint["id"] == id_)
+        for name, id_ in above
+    )
+
+
+def _calls(head: CheckpointTuple) -> dict[str, str]:
+    """The id of each call that the step sent out, by its task's id."""
+    return {
+        send_task_id(head, send.node, index): send.arg["call_id"]
+        for index, send in enumerate(values_of(head).get(TASKS) or ())
+        if send.node == "act" and isinstance(send.arg, dict) and "call_id" in send.arg
+    }
+
+
+def _marks(saver: Saver, head: CheckpointTuple) -> dict[str, list[Mark]]:
+    if head.metadata.get("source") == "loop":
+        return marks_in(head.pending_writes or ())
+    return complete(read_marks(BLOCKING, saver, head))
+
+
+def _readable(stored: str) -> str | None:
+    """LangGraph stores an exception as its `repr`."""
+    if stored.startswith(_NOT_FAILURES):
+        return None
+    if parts := re.fullmatch(r"(\w+)\((['\"].*['\"])\)", stored, re.DOTALL):
+        with suppress(ValueError, SyntaxError):
+            return f"{parts[1]}: {ast.literal_eval(parts[2])}"
+    return stored

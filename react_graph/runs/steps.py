@@ -1,0 +1,87 @@
+"""From messages to the steps that a person reads."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from pydantic_core import to_json
+
+from react_graph.protocol.record import note_of, thought_of
+from react_graph.runs.types import CallRecord, Step
+
+Results = dict[str, ToolMessage]
+
+
+def exchanges(messages: Sequence[BaseMessage]) -> list[tuple[list[str], AIMessage, Results]]:
+    """Each message of the model's, with what the user said before it and the results after it."""
+    found: list[tuple[list[str], AIMessage, Results]] = []
+    said: list[str] = []
+    for message in messages:
+        if isinstance(message, AIMessage):
+            found.append((said, message, {}))
+            said = []
+        elif isinstance(message, ToolMessage) and found:
+            found[-1][2][message.tool_call_id] = message
+        elif message.type == "human":
+            said.append(str(message.text))
+    return found
+
+
+def steps_in(messages: Sequence[BaseMessage]) -> tuple[Step, ...]:
+    return tuple(_step(number, *parts) for number, parts in enumerate(exchanges(messages), 1))
+
+
+def _step(number: int, said: list[str], reply: AIMessage, results: Results) -> Step:
+    note, text = note_of(reply), str(reply.text)
+    usage: Any = reply.usage_metadata or {}
+    decisions = note.get("decisions", {})
+    return Step(
+        number=number,
+        question="\n".join(said) if said else None,
+        thought=thought_of(reply) or (text if reply.tool_calls else ""),
+        calls=tuple(
+            _call(call, results.get(str(call["id"])), decisions.get(str(call["id"])))
+            for call in reply.tool_calls
+        ),
+        answer=None if reply.tool_calls else text,
+        raw=note.get("raw", ""),
+        reasoning=note.get("reasoning", ""),
+        rejected=tuple(note.get("rejected", ())),
+        candidates=tuple(note.get("candidates", ())),
+        seconds=note.get("seconds"),
+        input_tokens=usage.get("input_tokens", 0),
+        cached_tokens=usage.get("input_token_details", {}).get("cache_read") or 0,
+        output_tokens=usage.get("output_tokens", 0),
+    )
+
+
+def _call(call: ToolCall, result: ToolMessage | None, decision: str | None) -> CallRecord:
+    note = note_of(result) if result else {}
+    return CallRecord(
+        id=str(call["id"]),
+        name=call["name"],
+        args=plain(call["args"]),
+        result=_text(result) if result else None,
+        is_error=result is not None and result.status == "error",
+        outcome=note.get("outcome"),
+        decision=decision,
+        seconds=note.get("seconds"),
+    )
+
+
+def _text(result: ToolMessage) -> str:
+    """An image or a file is named, so that its result does not look empty."""
+    blocks = [result.content] if isinstance(result.content, str) else result.content
+    return "\n".join(
+        block if isinstance(block, str) else str(block.get("text", f"[{block.get('type')}]"))
+        for block in blocks
+    )
+
+
+def plain(value: Any) -> Any:
+    """JSON data. A tool may pass `interrupt` anything that can be stored."""
+    try:
+        return json.loads(to_json(value, fallback=str, bytes_mode="base64", inf_nan_mode="strings"))
+    except ValueError:
+        return repr(value)

@@ -1,0 +1,135 @@
+"""What a stock saver gains from `open_checkpointer`, whatever its database."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from react_graph.errors import ConfigError, StoreError, ThreadBusyError, UnknownThreadError
+from react_graph.graph import internals, journal
+
+Key = tuple[str, str]
+"""A thread's id and a namespace in it."""
+
+STATUS_CHANNELS = (journal.CHANNEL, internals.INTERRUPT, internals.ERROR)
+"""The writes whose values bear on a thread's status."""
+
+
+class StoreUnavailableError(StoreError):
+    """The database is down, busy or full. Trying again may work, and the run can be resumed."""
+
+
+class Store(BaseCheckpointSaver[str], ABC):
+    """A checkpointer for `invoke` and `ainvoke` that keeps two runs off one thread.
+
+    LangGraph makes shallow copies of a saver, so whatever changes lives in shared objects.
+    """
+
+    name: str
+    """The database, in words that are safe to print."""
+
+    @abstractmethod
+    def hold(self, thread_id: str, namespace: str = "") -> AbstractContextManager[object]:
+        """See `graph.lease.Lease`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    # The rest of the abstract methods serve this package alone.
+
+    @abstractmethod
+    def _held(self, thread_ids: Collection[str]) -> set[str]:
+        """Those on which a graph is running, in any namespace. Asking disturbs no run."""
+
+    @abstractmethod
+    def _latest(self) -> Sequence[tuple[str, str, str]]:
+        """Every thread and namespace, with the id of its latest checkpoint."""
+
+    @abstractmethod
+    def _heads(self, keys: Sequence[Key]) -> Sequence[CheckpointTuple]:
+        """Their latest checkpoints. Only writes to `STATUS_CHANNELS` need have their values."""
+
+    @abstractmethod
+    def _atomic(self) -> AbstractContextManager[Self]:
+        """A copy of the store, whose writes are committed together or not at all."""
+
+    @abstractmethod
+    def _stored_bytes(self, thread_ids: Sequence[str]) -> int: ...
+
+    @abstractmethod
+    def _reclaim(self) -> int | None:
+        """Give deleted rows' space back. Returns how much, if that can be measured."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await asyncio.to_thread(self.get_tuple, config)
+
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await asyncio.to_thread(lambda: [*self.list(*args, **kwargs)]):
+            yield saved
+
+    async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
+        return await asyncio.to_thread(self.put, *args, **kwargs)
+
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await asyncio.to_thread(self.delete_thread, thread_id)
+
+    async def aget_delta_channel_history(self, **kwargs: Any) -> Any:
+        return await asyncio.to_thread(self.get_delta_channel_history, **kwargs)
+
+
+def strict_serde() -> JsonPlusSerializer:
+    """A database never decides what is imported."""
+    return JsonPlusSerializer(allowed_msgpack_modules=None)
+
+
+def short_version(current: str | int | None) -> str | None:
+    """The next channel version, in 9 characters. None if a stock saver has written the thread.
+
+    Versions are compared as text. A stock saver can read this one as a number, and as "+" sorts
+    before its own zeros, it can carry the thread on.
+    """
+    if current is None or (isinstance(current, str) and current[0] == "+"):
+        return f"+{int(current[:9]) + 1 if current else 1:08}"
+    return None
+
+
+def as_store(saver: object, action: str) -> Store:
+    if not isinstance(saver, Store):
+        raise ConfigError(f"{action} needs a saver from open_checkpointer.")
+    return saver
+
+
+def thread_config(thread_id: str, namespace: str = "", id_: str | None = None) -> RunnableConfig:
+    at = {"checkpoint_id": id_} if id_ else {}
+    return {"configurable": {"thread_id": thread_id, "checkpoint_ns": namespace, **at}}
+
+
+def busy(thread_id: str) -> ThreadBusyError:
+    return ThreadBusyError(f"Thread {thread_id!r} is already running. Wait for that run to end.")
+
+
+def unknown(thread_id: str) -> UnknownThreadError:
+    return UnknownThreadError(f"There is no thread {thread_id!r}.")
