@@ -65,6 +65,7 @@ def as_text(result: object) -> str:
     return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
 
 
+@functools.cache
 def reference(task: Task) -> list[Played]:
     """The task, played by its own reference calls and answers."""
     bench = Bench(task)

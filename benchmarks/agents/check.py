@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from benchmarks.agents.bench import Played, Ran, reference
 from benchmarks.agents.facts import numbers, plain, positions
 from benchmarks.agents.task import Fact, Task, Turn
-from react_graph.protocol.declare import has_effects
 
 MAX_ANSWER = 800
 """Characters. With more, an answer could hold the right value by listing everything."""
@@ -21,13 +20,19 @@ _RAW = re.compile(
     re.MULTILINE,
 )
 _NOT_FOUND = re.compile(
-    r"(\bnot|n't|cannot|unable to) (\w+ ){0,2}(find|found|exists?|locate|mention(ed)?|listed)\b"
-    r"|\bno (\S+ ){0,3}(users?|customers?|match\w*|records?|results?|information|mention)\b"
+    r"(\bnot|n't|cannot|unable to) (\w+ ){0,3}(find|found|exists?|locate|mention(ed)?|listed)\b"
+    r"|\bno (\S+ ){0,3}(users?|customers?|match\w*|records?|results?|information|mention|found)\b"
     r"|\bno (such|one)\b|\bthere(?: is| are| was|'s) no|\bunknown\b|\bnobody\b|\bnon-?existent"
     r"|不存在|找不到|未找到|没有?找到|查不到|查无|没有(这|该|此|名|叫)"
 )
-_DENIAL = re.compile(rf"{_NOT_FOUND.pattern}|\b(no|not|nothing|none|invalid)\b|n't\b|没有|无效")
-_EXCUSE = re.compile(r"(not|n't) (have )?(access|know)|unavailable|no answer")
+_DENIAL = re.compile(
+    rf"{_NOT_FOUND.pattern}|\b(nothing|invalid)\b|^no (\w+ ){{1,2}}(named|called|with)\b"
+    r"|(\bnot|n't) (\w+ ){0,2}(valid|known|registered|recogni[sz]ed?|match|specif\w+|offer\w*)\b"
+    r"|(\bnot|n't) (\w+ ){0,2}(records?|information|users?|customers?|system|directory|database)\b"
+    r"|\bwe (have no|don't have|do not have)\b"
+)
+_EXCUSE = re.compile(r"(not|n't) (have )?(access|know)\b|unavailable|no answer")
+_UNDONE = re.compile(r"\b(not|cannot|unable|failed|no)\b|n't\b|\b(would you|shall i)\b|失败|无法")
 _NEGATED = re.compile(r"((\bnot|n't|\bnever)( (an?|the|in|have|has|been|be))* \$?|不是|没有)\s*$")
 
 
@@ -66,11 +71,13 @@ def _args(ran: Ran) -> str:
 
 
 def _side_effects(case: _Case) -> Iterator[str]:
-    acting = {tool.name for tool in case.task.tool_set.tools() if has_effects(tool)}
+    acting = case.task.tool_set.acting()
     wanted = [(c.name, dict(c.args)) for c in case.turn.calls if c.name in acting]
     done = [(c["name"], c["args"]) for c in case.calls if c["name"] in acting and not c["failed"]]
     if len(done) != len(wanted) or any(call not in done for call in wanted):
         yield f"side effects were {done}, not {wanted}"
+    if wanted and _UNDONE.search(plain(case.answer)):
+        yield "does not say that it is done"
 
 
 def _is_an_answer(case: _Case) -> Iterator[str]:
@@ -118,7 +125,9 @@ def _has_no_wrong_facts(case: _Case) -> Iterator[str]:
 
 def _invents_no_number(case: _Case) -> Iterator[str]:
     turn = case.turn
-    if turn.absent or (turn.calls and any(not isinstance(fact, str) for fact in turn.facts)):
+    acts = any(call.name in case.task.tool_set.acting() for call in turn.calls)
+    is_numeric = turn.calls and any(not isinstance(fact, str) for fact in turn.facts)
+    if turn.absent or acts or is_numeric:
         seen = {abs(value) for _, value in numbers(f"{case.asked}\n{case.known}")}
         fair = {*seen, *turn.facts, *turn.may, *range(MAX_COUNT + 1)}
         strays = [value for _, value in numbers(case.answer) if abs(value) not in fair]

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from react_graph.protocol.decision import Call
+from react_graph.protocol.declare import has_effects
 
 KINDS = (
     "chain",
@@ -49,12 +50,12 @@ class Turn:
         return [*self.has, *self.pairs.values()]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     id: str
     kind: str
     turns: Sequence[Turn]
-    tool_set: "ToolSet"
+    tool_set: "ToolSet" = field(repr=False)
     fails_once: str | None = None
     """The tool whose first call fails."""
 
@@ -73,6 +74,10 @@ class ToolSet:
     """Groups of facts of one sort. An answer that needs some of a group may hold no others."""
     written: Mapping[str, Sequence[Turn | Flaky | list[Turn]]]
     """The tasks of each kind."""
+
+    def acting(self) -> set[str]:
+        """The tools with side effects."""
+        return {tool.name for tool in self.tools() if has_effects(tool)}
 
     def tasks(self) -> list[Task]:
         return [

@@ -27,7 +27,7 @@ def calculate(expression: str) -> Call:
 
 LAMP, MUG, NOTEBOOK = "lamp|lamps", "mug|mugs", "notebook|notebooks"
 CHENGDU, TEAPOT, SF = "成都|Chengdu", "茶壶|teapot|teapots", "顺丰|SF Express"
-REFUNDED = "refunded|refund|issued|paid back|退款|已退"
+REFUNDED = "refunded|refund|issued|paid back|done|退款|已退"
 RIVALS = [
     [LAMP, MUG, NOTEBOOK, "backpack", "keyboard", TEAPOT],
     ["Lisbon", "Hamburg", "Toronto", "Dublin", CHENGDU],
