@@ -1,0 +1,98 @@
+"""The command line. A command's imports wait until it is chosen, so that `--help` is instant."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+from react_graph.cli import exits
+from react_graph.cli.parser import parse
+from react_graph.cli.settings import load_settings
+from react_graph.errors import ReactGraphError
+from react_graph_tools.errors import SetupError
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = _run(argv)
+        sys.stdout.flush()
+    except exits.UsageError as error:
+        return _fail(str(error), exits.USAGE)
+    except (ReactGraphError, SetupError) as error:
+        return _fail(str(error), exits.FAILED)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", exits.INTERRUPTED)
+    except BrokenPipeError:
+        _discard_output()
+        return _fail("The output was closed before all of it was written.", exits.FAILED)
+    except Exception as error:
+        if os.environ.get("REACT_GRAPH_DEBUG"):
+            raise
+        if isinstance(error, OSError):
+            _discard_output()
+        hint = "Set REACT_GRAPH_DEBUG=1 for the traceback."
+        return _fail(f"{type(error).__name__}: {error} ({hint})", exits.FAILED)
+    return code
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        args = parse(argv)
+    except SystemExit:  # It has printed the help or the version.
+        return exits.DONE
+    settings = load_settings(vars(args))
+    module, _, name = args.handler.partition(":")
+    with _warnings_shown():
+        code: int = getattr(import_module(f"{__name__}.{module}"), name)(args, settings)
+    return code
+
+
+def _fail(message: str, code: int) -> int:
+    _say("error: " * (code != exits.INTERRUPTED) + message)
+    return code
+
+
+def _say(message: str) -> None:
+    from react_graph.views.terminal.text import one_line
+
+    with suppress(OSError):
+        print(f"react-graph: {one_line(message)}", file=sys.stderr, flush=True)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output as it exits, and would report the same fault again."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Once(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            _say(f"warning: {message}")
+
+
+@contextmanager
+def _warnings_shown() -> Iterator[None]:
+    """A user's tools may give the root logger a handler, which would print each one again."""
+    logger, handler = logging.getLogger("react_graph"), _Once()
+    propagated, logger.propagate = logger.propagate, False
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagated

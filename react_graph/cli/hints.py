@@ -1,0 +1,94 @@
+"""Commands for a person to copy. They carry today's settings, and never a key or a password."""
+
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from react_graph.cli.settings import OPTIONS, Option, Settings
+from react_graph.runs.types import Run
+from react_graph.views.terminal.screen import Screen
+
+_NAME = "react-graph"
+_RUNS_THE_AGENT = ("run", "resume", "chat", "fork")
+_ADDRESSES = ("db", "base_url", "directory")
+_SECRET = re.compile("pass|pwd|secret|token|key", re.IGNORECASE)
+
+
+def command(settings: Settings, *words: str) -> str:
+    """A shell command line. What react-graph.toml sets is left to the file."""
+    flags: list[str] = []
+    for one, value in _given(settings):
+        if one.group != "storage" and words[0] not in _RUNS_THE_AGENT:
+            continue
+        safe = _without_secrets(one, value)
+        if safe == value or settings.origins[one.name] == "flag":  # Else its variable still has it.
+            flags += [f"{one.flag}={safe}"] if safe.startswith("-") else [one.flag, safe]
+    end = words.index("--") if "--" in words else len(words)
+    return shlex.join([*_program(), *words[:end], *flags, *words[end:]])
+
+
+def suggest(
+    screen: Screen, settings: Settings, lead: str, verb: str, thread_id: str, *options: str
+) -> None:
+    is_like_a_flag = thread_id.startswith("-")
+    words = [verb, *options, "--", thread_id] if is_like_a_flag else [verb, thread_id, *options]
+    screen.line(lead)
+    screen.verbatim(("  " + command(settings, *words), "bold"))
+    for one, value in _given(settings):
+        if settings.origins[one.name] == "flag" and _without_secrets(one, value) != value:
+            screen.line(f"Add the credentials that were left out of {one.flag}.", "dim")
+
+
+def how_to_resume(screen: Screen, settings: Settings, run: Run) -> None:
+    resume = ("resume", run.thread_id)
+    if not run.waiting:
+        suggest(screen, settings, "To continue:", *resume)
+    elif all(one.reason == "interrupt" for one in run.waiting):
+        suggest(screen, settings, "To answer:", *resume, "--respond", "TEXT")
+    else:
+        reasons = {one.reason for one in run.waiting}
+        lead = "To run it again:" if "in_doubt" in reasons else "To approve:"
+        suggest(screen, settings, lead, *resume, "--approve")
+        others = "--reject REASON or --respond TEXT"
+        others = others if "in_doubt" in reasons else f"--edit JSON, {others}"
+        each = " Give one decision for all the calls, or one for each." * (len(run.waiting) > 1)
+        screen.line(f"In place of --approve: {others}.{each}", "dim")
+
+
+def remind_of_setup(screen: Screen, settings: Settings, run: Run) -> None:
+    """A stored run's own settings are never used, so a person must give them again."""
+    if run.setup and not settings.origins.keys() - {"db"}:
+        screen.line("Add the model and tool flags that it ran with, if any.", "dim")
+
+
+def _given(settings: Settings) -> Iterator[tuple[Option, str]]:
+    for one in OPTIONS:
+        if settings.origins.get(one.name) in ("flag", "variable"):
+            value = getattr(settings, one.name)
+            yield from ((one, str(item)) for item in (value if one.many else [value]))
+
+
+def _without_secrets(one: Option, value: str) -> str:
+    """Not `urlsplit`, which misreads a password that holds `/`, `?` or `#`."""
+    scheme, is_url, rest = value.partition("://")
+    if one.name not in _ADDRESSES or not is_url:
+        return value
+    if one.name != "db":  # Over HTTP, a user name or any parameter may be a key.
+        return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+    rest = re.sub(rf"(?i)(?<=[?&])\w*({_SECRET.pattern})\w*=[^&]*&?", "", rest).rstrip("?&")
+    login, at, address = rest.rpartition("@")
+    return f"{scheme}://{login.partition(':')[0]}{at}{address}"
+
+
+def _program() -> list[str]:
+    """As it was started, since a virtual environment's commands may not be on the path."""
+    started = Path(sys.argv[0])
+    if started.parts[-2:] == ("react_graph", "__main__.py"):
+        return [sys.executable, "-m", "react_graph"]
+    on_path = shutil.which(_NAME)
+    if started.stem != _NAME or (on_path and Path(on_path).resolve() == started.resolve()):
+        return [_NAME]
+    return [sys.argv[0]]

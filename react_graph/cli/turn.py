@@ -1,0 +1,177 @@
+"""Take one question as far as it goes: follow the run, put its pauses to a person, and report."""
+
+import os
+import sys
+import time
+from contextlib import redirect_stdout, suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NoReturn
+
+from pydantic import ValidationError
+
+from react_graph.cli import decisions, exits, hints
+from react_graph.cli.decisions import Decided
+from react_graph.cli.follow import Runner
+from react_graph.cli.output import print_json
+from react_graph.cli.settings import Settings
+from react_graph.errors import ModelError, ThreadBusyError, UnknownThreadError
+from react_graph.protocol.toolset import faults
+from react_graph.runs import Run, Store, StoreUnavailableError, read_run
+from react_graph.views.terminal.report import STOPS
+from react_graph.views.terminal.rows import Rows
+from react_graph.views.terminal.screen import Screen
+from react_graph.views.terminal.text import count, duration
+from react_graph.views.terminal.trace import Trace
+
+
+@dataclass
+class Turn:
+    settings: Settings
+    saver: Store
+    thread_id: str
+    screen: Screen
+    json: bool = False
+    stop_after: int | None = None
+
+    def __post_init__(self) -> None:
+        self.run = self._read()
+        """As it was last read. None for a new thread."""
+        self._trace = Trace(self.screen, None if self.json else sys.stdout)
+        self._steps_before, self._seconds = _steps_done(self.run), 0.0
+
+    def ask(self, runner: Runner, question: str) -> int:
+        return self._go(runner, {"messages": [("user", question)]}, [])
+
+    def resume(self, runner: Runner, decided: Decided) -> int:
+        return self._go(runner, None, decided)
+
+    def report(self) -> int:
+        """Print how the run stands, and return the exit code."""
+        run = self.run
+        assert run
+        if self.json:
+            print_json(asdict(run))
+        if run.status != "done":
+            self._paused(run, "Paused" if run.waiting else "Stopped")
+            return exits.PAUSED
+        self._trace.answer(run.answer or "")
+        limit = STOPS.get(run.stop_reason or "")
+        self._closing(run, limit or "Done", "yellow" if limit else "green")
+        return exits.FAILED if limit else exits.DONE
+
+    def _go(self, runner: Runner, input: Any, decided: Decided) -> int:
+        before = self.run
+        try:
+            # A call in doubt becomes a pause only once the graph has put the question.
+            if input or not before or not is_paused(before):
+                decided = decisions.still_waiting(decided, self._follow(runner, input).waiting)
+            self._settle(runner, decided)
+        except KeyboardInterrupt:
+            self._abandon()
+        except Exception as error:
+            self._failed(error, before)
+            raise
+        return self.report()
+
+    def _settle(self, runner: Runner, decided: Decided) -> None:
+        while self.run and self.run.waiting:
+            is_typed = not decided
+            if is_typed and decisions.can_ask():
+                decided = decisions.ask(self.screen, self.run.waiting)
+            if not decided:
+                return
+            if not is_typed:
+                self._echo(decided)
+            try:
+                self._follow(runner, decisions.as_command(decided))
+            except ValidationError as error:
+                if not is_typed:
+                    raise exits.UsageError(f"{faults(error)} The run still waits.") from None
+                Rows(self.screen).row("error", faults(error), "red")
+                self.run = self._read()
+            decided = []
+
+    def _echo(self, decided: Decided) -> None:
+        self.screen.line()
+        for one, (kind, value) in decided:
+            if one.call and one.reason != "interrupt":
+                args = value if kind == "edit" and isinstance(value, dict) else one.call.args
+                Rows(self.screen).calls([replace(one.call, args=args, decision=kind)])
+
+    def _follow(self, runner: Runner, input: Any) -> Run:
+        done = _steps_done(self.run) - self._steps_before
+        left = self.stop_after and max(self.stop_after - done, 1)
+        last = self.run.steps[-1] if self.run and self.run.steps else None
+        if last and isinstance(input, dict):  # A new question closes the calls that were open.
+            last = replace(last, calls=())
+        started = time.monotonic()
+        with redirect_stdout(sys.stderr):  # What a tool prints is no part of the answer.
+            try:
+                self._trace.start(last)
+                for event in runner.follow(self.thread_id, input, left):
+                    self._trace.show(event)
+            finally:
+                self._trace.stop()
+        self._seconds += time.monotonic() - started
+        self.run = read_run(self.saver, self.thread_id)
+        return self.run
+
+    def _read(self) -> Run | None:
+        try:
+            return read_run(self.saver, self.thread_id)
+        except UnknownThreadError:
+            return None
+
+    def _paused(self, run: Run, word: str) -> None:
+        if run.waiting and not decisions.can_ask():
+            self.screen.line()
+            Rows(self.screen).all_waiting(run.waiting)
+        self._closing(run, word, "yellow")
+        hints.how_to_resume(self.screen, self.settings, run)
+
+    def _closing(self, run: Run, word: str, colour: str) -> None:
+        facts = [count(len(run.steps), "step"), count(run.tokens, "token")]
+        facts += [duration(self._seconds)] if self._seconds else []
+        self.screen.line()
+        self.screen.parts(
+            (word, colour), (f" · {' · '.join(facts)} · thread {run.thread_id}", "dim")
+        )
+
+    def _failed(self, error: Exception, before: Run | None) -> None:
+        """`main` prints the error. Where trying again can help, the way to do so comes first."""
+        if isinstance(error, ThreadBusyError | exits.UsageError | BrokenPipeError):
+            return
+        with suppress(Exception):  # The store itself may be what failed.
+            run = self._read()
+            if run and run.status != "done":
+                if self.json:
+                    print_json(asdict(run))
+                if isinstance(error, ModelError | StoreUnavailableError) or run.steps != (
+                    before.steps if before else ()
+                ):
+                    self._paused(run, "Failed")
+
+    def _abandon(self) -> NoReturn:
+        """Python would wait for a thread that is stuck in a tool. The store is safe as it is."""
+        try:
+            self.screen.line()
+            run = self._read()
+            if run and run.status == "running":
+                run = replace(run, status="interrupted")
+            if run and self.json:
+                print_json(asdict(run))
+            if run and run.status != "done":
+                self._paused(run, "Interrupted")
+            sys.stdout.flush()
+        finally:
+            os._exit(exits.INTERRUPTED)
+
+
+def is_paused(run: Run) -> bool:
+    """Whether every open question has been put, so that only decisions can move the run on."""
+    return bool(run.waiting) and all(one.interrupt_id for one in run.waiting)
+
+
+def _steps_done(run: Run | None) -> int:
+    acting = [step for step in run.steps if step.calls] if run else []
+    return sum(all(call.result is not None for call in step.calls) for step in acting)
