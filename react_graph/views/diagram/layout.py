@@ -97,4 +97,4 @@ def mono_width(text: str) -> int:
 
 
 def _size(node: str) -> tuple[float, float]:
-    return (max(88, 10 * len(node) + 20), 42) if node == title_of(node) else (48, 28)
+    return (max(96, 10 * len(node) + 26), 42) if node == title_of(node) else (48, 28)

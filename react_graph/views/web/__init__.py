@@ -69,8 +69,8 @@ def _facts(run: Run) -> list[Markup]:
     facts = [
         counted(len(run.steps), "step"),
         counted(sum(len(step.calls) for step in run.steps), "call"),
-        duration(seconds),
-        counted(run.tokens, "token"),
+        duration(seconds or None),
+        counted(run.tokens, "token") if run.tokens else "",
         f"{run.setup['model']}, {run.setup['dialect']} dialect" if run.setup else "",
         f"{run.updated[:16].replace('T', ' ')} UTC" if run.updated else "",
     ]

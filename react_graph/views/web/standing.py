@@ -14,6 +14,8 @@ _TITLES = {
     "running": "This run was still going when the page was written",
 }
 
+_SEVERAL = "Give one decision for all of these calls, or one for each, in order."
+
 # What each decision does, and the value that follows its option.
 _DECISIONS = {
     "approve": ("Run it", ()),
@@ -33,21 +35,17 @@ _MEANINGS = {
 def standing(run: Run, command: Callable[..., str]) -> Markup | None:
     if run.status == "done":
         return None
-    choices = _choices(run)
+    choices = [
+        [tag("dt", meaning), tag("dd", command_line(command("resume", *words), meaning))]
+        for meaning, words in _choices(run)
+    ]
     return tag(
         f"section.card.outcome.{'bad' if run.status == 'failed' else 'warn'}",
-        tag("h2", _TITLES[run.status]),
+        tag("h2", _TITLES[run.status] if run.as_of is None else f"As of step {run.as_of}"),
         long_text("pre", run.error) if run.error else None,
         map(_waiting, run.waiting),
-        tag(
-            "dl.choices",
-            (
-                [tag("dt", meaning), tag("dd", command_line(command("resume", *words), meaning))]
-                for meaning, words in choices
-            ),
-        )
-        if choices
-        else None,
+        tag("dl.choices", choices) if choices else None,
+        tag("p.quiet", _SEVERAL) if len(run.waiting) > 1 else None,
     )
 
 

@@ -30,7 +30,7 @@ def timeline(run: Run, command: Callable[..., str]) -> Iterator[Markup]:
         fork = command("fork", "--step", str(step.number))
         yield tag(
             "section.card.step",
-            tag("h2", f"Step {step.number}"),
+            tag("div.head", tag("h2", f"Step {step.number}"), tag("span.cost", _cost(step))),
             _think(step, command_line(fork, f"fork at step {step.number}")),
             _after_think(run, step, position(run) if is_last else None),
             id=f"step-{step.number}",
@@ -60,15 +60,19 @@ def _question(text: str) -> Markup:
     return tag("section.card.question", _stop(START, long_text("p", text), label="question"))
 
 
-def _think(step: Step, fork: Markup) -> Markup:
+def _cost(step: Step) -> str:
+    """The model's. Each call shows its own time."""
     tokens = f"{step.input_tokens:,} tokens in"
     tokens += f" ({step.cached_tokens:,} cached)" * bool(step.cached_tokens)
     tokens += f", {step.output_tokens:,} out"
     costs = [duration(step.seconds), tokens * bool(step.input_tokens or step.output_tokens)]
+    return " · ".join(filter(None, costs))
+
+
+def _think(step: Step, fork: Markup) -> Markup:
     return _stop(
         "think",
         long_text("p", step.thought) if step.thought else tag("p.quiet", "No thought was given."),
-        tag("p.cost", " · ".join(filter(None, costs))),
         tag(
             "div.folds",
             _rejected(step),
