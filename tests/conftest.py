@@ -21,3 +21,9 @@ def _no_user_settings(monkeypatch, tmp_path):
 def missing():
     """Call with a reason when a service is absent: a skip, or under CI a failure."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture
+def database(tmp_path):
+    """A new target for `open_checkpointer`. tests/integration/postgres.py has the other one."""
+    return str(tmp_path / "runs.db")

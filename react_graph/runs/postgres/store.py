@@ -1,0 +1,212 @@
+"""The stock Postgres saver on a pool, with every write fenced by its thread's lease."""
+
+import copy
+import math
+import secrets
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple, Self
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
+from langgraph.checkpoint.postgres import PostgresSaver
+from psycopg import Cursor
+from psycopg.rows import DictRow
+
+from react_graph.runs.postgres import leases
+from react_graph.runs.postgres.server import Connection, Server
+from react_graph.runs.store import STATUS_CHANNELS, Key, Store, short_version, strict_serde
+
+_SETUP_LOCK = int.from_bytes(b"reactgra")
+_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+
+# One seek of the index for each thread and namespace, however long its history is.
+_LATEST = """
+WITH RECURSIVE head AS (
+    (SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
+     ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1)
+    UNION ALL
+    SELECT c.* FROM head, LATERAL (
+        SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
+        WHERE (thread_id, checkpoint_ns) < (head.thread_id, head.checkpoint_ns)
+        ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1) c)
+SELECT * FROM head
+"""
+
+# In the shape of the stock saver's rows.
+_HEADS = """
+SELECT thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, metadata,
+    checkpoint - 'versions_seen' - 'channel_versions' AS checkpoint,
+    (SELECT array_agg(ARRAY[convert_to(channel, 'UTF8'), type::bytea, blob])
+     FROM jsonb_each_text(checkpoint -> 'channel_versions') v, LATERAL (
+        SELECT * FROM checkpoint_blobs b WHERE (b.thread_id, b.checkpoint_ns, channel, version)
+            = (c.thread_id, c.checkpoint_ns, v.key, v.value) LIMIT 1) found
+     WHERE v.key IN ('react_graph', '__pregel_tasks', '__start__', 'messages')) AS channel_values,
+    (SELECT array_agg(ARRAY[task_id::bytea, convert_to(channel, 'UTF8'),
+        CASE WHEN channel = ANY(%(channels)s) THEN type::bytea ELSE 'null' END,
+        CASE WHEN channel = ANY(%(channels)s) THEN blob END, '', '0'])
+     FROM checkpoint_writes w WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id)
+        = (c.thread_id, c.checkpoint_ns, c.checkpoint_id)) AS pending_writes
+FROM unnest(%(threads)s::text[], %(namespaces)s::text[]) wanted(thread, namespace), LATERAL (
+    SELECT * FROM checkpoints WHERE thread_id = thread AND checkpoint_ns = namespace
+    ORDER BY checkpoint_id DESC LIMIT 1) c
+"""
+
+
+class _Blob(NamedTuple):
+    """A value that the stock saver would put in JSONB, which cannot hold it."""
+
+    value: str | float
+
+
+class PostgresStore(Store, PostgresSaver):
+    _bound: Connection | None = None
+    """In a copy made by `_atomic`, the connection of its transaction."""
+
+    def __init__(self, url: str, *, create: bool, lease_seconds: float, pool_size: int) -> None:
+        self._server = Server(url, pool_size, lease_seconds)
+        self._leases = leases.Leases(self._server, lease_seconds)
+        self.name = self._server.name
+        with self._server.faults(), self._server.connect() as connection:
+            PostgresSaver.__init__(self, connection, serde=strict_serde())
+            self._set_up(connection, create)
+        self._server.open()
+
+    def _set_up(self, connection: Connection, create: bool) -> None:
+        def value(query: str, *values: object) -> Any:
+            return connection.execute(f"SELECT ({query}) AS v", values).fetchall()[0]["v"]
+
+        if not create and not value("to_regclass('checkpoints')"):
+            raise self._server.refusal("it holds no runs")
+        # A role that may not create tables can still use a database that has them.
+        if value("to_regclass('react_graph_leases')") and (
+            value("SELECT max(v) FROM checkpoint_migrations") >= len(self.MIGRATIONS) - 1
+        ):
+            return
+        # Waiting inside a statement would deadlock with the stock CREATE INDEX CONCURRENTLY.
+        while not value("pg_try_advisory_lock(%s)", _SETUP_LOCK):
+            time.sleep(0.05)
+        PostgresSaver(connection).setup()
+        connection.execute(leases.TABLE)
+
+    @contextmanager
+    def _cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
+        """Unlike the stock one, it takes no lock, so the pool's connections work side by side."""
+        with self._connection() as connection, connection.cursor(binary=True) as cursor:
+            yield cursor
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        if self._bound:
+            yield self._bound
+        else:
+            with self._server.connection() as connection:
+                yield connection
+
+    @contextmanager
+    def _atomic(self) -> Iterator[Self]:
+        if self._bound:
+            yield self
+            return
+        with self._connection() as connection, connection.transaction():
+            inside = copy.copy(self)
+            inside._bound = connection
+            yield inside
+
+    @contextmanager
+    def _fenced(self, config: RunnableConfig) -> Iterator[Self]:
+        thread_id = str(config["configurable"]["thread_id"])
+        epochs = self._leases.epochs_over(thread_id, config["configurable"]["checkpoint_ns"])
+        with self._atomic() as inside, inside._connection() as connection:
+            self._leases.fence(connection, thread_id, epochs)
+            yield inside
+
+    def put(
+        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: Any, new_versions: Any
+    ) -> RunnableConfig:
+        values = {
+            name: value if _fits_json(value) else _Blob(value)
+            for name, value in checkpoint["channel_values"].items()
+        }
+        checkpoint = {**checkpoint, "channel_values": values}
+        with self._fenced(config) as inside:
+            return PostgresSaver.put(inside, config, checkpoint, metadata, new_versions)
+
+    def _dump_blobs(
+        self, thread_id: str, checkpoint_ns: str, values: dict[str, Any], versions: Any
+    ) -> Any:
+        values = {k: v.value if isinstance(v, _Blob) else v for k, v in values.items()}
+        return super()._dump_blobs(thread_id, checkpoint_ns, values, versions)
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        with self._fenced(config) as inside:
+            PostgresSaver.put_writes(inside, config, writes, task_id, task_path)
+
+    def delete_thread(self, thread_id: str) -> None:
+        with self._fenced(
+            {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
+        ) as inside:
+            PostgresSaver.delete_thread(inside, thread_id)
+
+    def list(self, *args: Any, **kwargs: Any) -> Iterator[CheckpointTuple]:
+        # The stock one keeps its connection until its caller has finished.
+        return iter([*PostgresSaver.list(self, *args, **kwargs)])
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        # Values are stored by version, so two branches of a thread must not share one.
+        if short := short_version(current):
+            return f"{short}.{secrets.token_urlsafe(6)}"
+        return PostgresSaver.get_next_version(self, current, channel)
+
+    def setup(self) -> None:
+        """Opening the store has done it."""
+
+    def hold(self, thread_id: str, namespace: str = "") -> AbstractContextManager[None]:
+        return self._leases.hold(thread_id, namespace)
+
+    def close(self) -> None:
+        self._leases.close()
+        self._server.close()
+
+    def _held(self, thread_ids: Collection[str]) -> set[str]:
+        return self._leases.held(thread_ids)
+
+    def _latest(self) -> Sequence[tuple[str, str, str]]:
+        with self._cursor() as cursor:
+            rows = cursor.execute(_LATEST).fetchall()
+        return [(row["thread_id"], row["checkpoint_ns"], row["checkpoint_id"]) for row in rows]
+
+    def _heads(self, keys: Sequence[Key]) -> Sequence[CheckpointTuple]:
+        threads, namespaces = zip(*keys, strict=True)
+        values = {
+            "threads": [*threads],
+            "namespaces": [*namespaces],
+            "channels": [*STATUS_CHANNELS],
+        }
+        with self._cursor() as cursor:
+            rows = cursor.execute(_HEADS, values).fetchall()
+        return [self._load_checkpoint_tuple(row) for row in rows]
+
+    def _stored_bytes(self, thread_ids: Sequence[str]) -> int:
+        query = "SELECT sum(pg_column_size(t.*)) AS size FROM {} t WHERE thread_id = ANY(%s)"
+        with self._cursor() as cursor:
+            rows = (cursor.execute(query.format(t), [[*thread_ids]]).fetchall() for t in _TABLES)
+            return sum(int(row["size"] or 0) for (row,) in rows)
+
+    def _reclaim(self) -> None:
+        # VACUUM FULL would shrink the files further, but it stops every run while it works.
+        with self._connection() as connection:
+            connection.execute(f"VACUUM {', '.join(_TABLES)}")
+
+
+def _fits_json(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return not isinstance(value, str) or "\0" not in value
