@@ -1,6 +1,5 @@
 """Write the other files of this folder: the loop, and a scripted run on the sample directory."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from langgraph.checkpoint.memory import InMemorySaver
@@ -8,7 +7,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from react_graph import create_react_graph
 from react_graph.runs import read_run
 from react_graph.testing import ScriptedModel
-from react_graph.views import draw, page
+from react_graph.views import draw
 from react_graph_tools import calculator, identity_tools
 
 FOLDER = Path(__file__).parent
@@ -47,27 +46,11 @@ def sample():
     return graph, read_run(saver, "sample")
 
 
-def without_costs(run):
-    """A script's times and tokens mean nothing, and would make the files change."""
-    steps = [
-        replace(
-            step,
-            calls=tuple(replace(call, seconds=None) for call in step.calls),
-            seconds=None,
-            input_tokens=0,
-            output_tokens=0,
-        )
-        for step in run.steps
-    ]
-    return replace(run, steps=tuple(steps), tokens=0, updated="")
-
-
 def generate(folder):
     graph, run = sample()
     for name, diagram in {"loop": draw(graph), "run": draw(graph, run)}.items():
         for suffix in ("svg", "mmd", "dot"):
             diagram.save(folder / f"{name}.{suffix}")
-    (folder / "run.html").write_bytes(page(without_costs(run)).encode())
 
 
 if __name__ == "__main__":
