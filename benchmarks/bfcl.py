@@ -9,21 +9,21 @@ the rows, the result is no leaderboard score.
 
 import argparse
 import itertools
-import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.agents import report
+from benchmarks.agents.command import add_options, as_program, from_options
 from benchmarks.agents.contenders import trained
 from benchmarks.agents.contenders.client import chat_model
 from benchmarks.agents.contenders.ours import metered_model
 from benchmarks.agents.meter import Endpoint, metering
-from benchmarks.agents.results import Results, add_options, from_options
+from benchmarks.agents.results import Results
 from benchmarks.bfcl_check import is_right
 from benchmarks.bfcl_data import Case, load
-from react_graph.errors import BadRepliesError, ReactGraphError
+from react_graph.errors import BadRepliesError
 from react_graph.protocol.decision import Call
 
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}
@@ -139,10 +139,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    os.environ.update(LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
-    try:
-        main()
-    except (ReactGraphError, OSError) as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command goes on from here.")
+    as_program(main)

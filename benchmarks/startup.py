@@ -20,8 +20,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.agents.command import positive
 from benchmarks.agents.report import markdown
-from benchmarks.agents.results import positive
 
 COMMAND = Path(sys.executable).with_name("react-graph")
 QUESTION = "What privileges does alice have?"

@@ -12,20 +12,17 @@ totals are printed.
 """
 
 import argparse
-import os
-import sys
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
 from benchmarks.agents import report, sets
 from benchmarks.agents.chart import chart
+from benchmarks.agents.command import add_options, as_program, from_options
 from benchmarks.agents.contenders import ABLATIONS, CONTENDERS, OURS, PEERS
-from benchmarks.agents.results import add_options, from_options
 from benchmarks.agents.run import judged, run
 from benchmarks.agents.task import KINDS, Task
 from benchmarks.agents.traces import trace
-from react_graph.errors import ReactGraphError
 
 _RUNS = {"run": (), "peers": PEERS, "ablations": ABLATIONS}
 
@@ -111,10 +108,4 @@ def _print_tables(options: argparse.Namespace, names: Sequence[str], tasks: Sequ
 
 
 if __name__ == "__main__":
-    os.environ.update(LANGSMITH_TRACING="false", LANGSMITH_TRACING_V2="false")
-    try:
-        main()
-    except (ReactGraphError, OSError) as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command goes on from here.")
+    as_program(main)

@@ -147,7 +147,7 @@ def _record(reading: Reading, messages: list[Any], response: httpx.Response, too
         documents = [json.loads(line[5:]) for line in lines if line.startswith(b"data: {")]
     else:
         documents = [response.json()]
-    usage = next((d["usage"] for d in reversed(documents) if d.get("usage")), {})
+    usage: Any = next((d["usage"] for d in reversed(documents) if d.get("usage")), {})
     cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
     parts = [c.get("message") or c["delta"] for d in documents for c in d.get("choices", [])]
     reply = "".join(

@@ -1,17 +1,14 @@
 """Results as JSON Lines, in FOLDER/MODEL/LABEL/NAME.jsonl. Git ignores the folder."""
 
-import argparse
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from benchmarks.agents.meter import Settings
-
-DEFAULT_FOLDER = Path(__file__).parents[1] / ".results"
 
 
 class Results:
@@ -56,28 +53,3 @@ def digest(value: object) -> str:
 
 def _file_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text).strip("._") or "_"
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
-
-
-def add_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--model", default=Settings.model, help="a spec that load_model takes (%(default)s)")
-    add("--base-url")
-    add("--label", default="main", help="names a round of results (%(default)s)")
-    add("--sample", type=positive, metavar="N", help="only a fixed, evenly spread sample")
-    add("--again", action="store_true", help="run again what already has a result")
-    add("--results", type=Path, default=DEFAULT_FOLDER, metavar="FOLDER")
-    add("--temperature", type=float, default=Settings.temperature, help="(%(default)s)")
-    add("--max-tokens", type=positive, default=Settings.max_tokens, help="a reply (%(default)s)")
-    add("--max-steps", type=positive, default=Settings.max_steps, help="a turn (%(default)s)")
-    add("--max-seconds", type=positive, default=Settings.max_seconds, help="a task (%(default)s)")
-
-
-def from_options(options: argparse.Namespace, label: str | None = None) -> Results:
-    settings = Settings(**{each.name: getattr(options, each.name) for each in fields(Settings)})
-    return Results(options.results, settings, label or options.label)

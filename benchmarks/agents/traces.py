@@ -12,14 +12,17 @@ def trace(result: Judged, *, system: bool) -> str:
 
 def _lines(result: Judged, system: bool) -> Iterator[str]:
     yield f"== {result.task.id}: {result.fault or 'solved'}"
-    last_reply = ""
+    last_reply = last_text = ""
     for call in result.row["model_calls"]:
         for message in call["sent"]:
             text = str(message.get("content") or "")
             if message["role"] == "system":
                 yield from [_line("system", text)] if system else []
             elif message["role"] != "assistant":
-                yield _line(">", text)
+                # Some agents send one message that grows at each step.
+                grown = last_text and text != last_text and text.startswith(last_text)
+                yield _line(">", f"...{text.removeprefix(last_text)}" if grown else text)
+                last_text = text
             elif text.strip() != last_reply.strip():
                 yield _line("replayed as", text)
         last_reply = call["reply"]

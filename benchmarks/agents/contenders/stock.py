@@ -15,7 +15,7 @@ from benchmarks.agents.task import Turn
 
 def build(tools: Sequence[BaseTool], endpoint: Endpoint) -> Chat:
     limit = endpoint.settings.max_steps + 1
-    agent = create_agent(
+    agent: Any = create_agent(
         chat_model(endpoint),
         tools,
         system_prompt="You are a helpful assistant. Use your tools when they help.",

@@ -8,7 +8,7 @@ from typing import Literal
 from langchain_core.tools import ToolException, tool
 from typing_extensions import TypedDict
 
-from benchmarks.agents.task import Flaky, ToolSet, Turn, call
+from benchmarks.agents.task import Fact, Flaky, ToolSet, Turn, call
 from react_graph import declare
 from react_graph.protocol.decision import Call
 
@@ -134,7 +134,7 @@ def _math(a: float, operator: str, b: float) -> Call:
 
 _SURGERY, _SKIN, _TEETH = "surgery|surgeon", "dermatology|dermatologist", "dentistry|dentist"
 _BOOKED = "booked|scheduled|confirmed|set|done"
-_RIVALS = [
+_RIVALS: list[list[Fact]] = [
     ["dog", "cat", "rabbit", "parrot"],
     ["Okafor", "Lindqvist", "Moreau"],
     [_SURGERY, _SKIN, _TEETH],
@@ -143,7 +143,7 @@ _RIVALS = [
     [each["weight_kg"] for each in _PETS],
 ]
 
-_WRITTEN = {
+_WRITTEN: dict[str, list[Turn | Flaky | list[Turn]]] = {
     "chain": [
         Turn("Who is Luna's vet?", [_pet("Luna"), _vet(37)], "Dr. Lindqvist.", has=["Lindqvist"]),
         Turn(

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from langchain_core.tools import BaseTool
 
-from benchmarks.agents.task import Flaky, ToolSet, Turn, call
+from benchmarks.agents.task import Fact, Flaky, ToolSet, Turn, call
 from react_graph.protocol.decision import Call
 from react_graph_tools import calculator, identity_tools, search_tool
 
@@ -29,7 +29,7 @@ def grants(role: str) -> Call:
 search, calculate = partial(call, "search"), partial(call, "calculator")
 
 ACCOUNTANT, CONTROLLER = "accountant|会计", "controller|财务主管"
-RIVALS = [
+RIVALS: list[list[Fact]] = [
     [ACCOUNTANT, CONTROLLER, "developer", "auditor", "support", "admin"],
     [
         *("wiki:read", "invoice:approve", "budget:edit", "code:push", "build:run"),

@@ -1,7 +1,7 @@
 """Tasks for the shop's support desk."""
 
 from benchmarks.agents.sets.shop_tools import CUSTOMERS, ORDERS, TOOLS
-from benchmarks.agents.task import Flaky, ToolSet, Turn, call
+from benchmarks.agents.task import Fact, Flaky, ToolSet, Turn, call
 from react_graph.protocol.decision import Call
 
 
@@ -28,7 +28,7 @@ def calculate(expression: str) -> Call:
 LAMP, MUG, NOTEBOOK = "lamp|lamps", "mug|mugs", "notebook|notebooks"
 CHENGDU, TEAPOT, SF = "成都|Chengdu", "茶壶|teapot|teapots", "顺丰|SF Express"
 REFUNDED = "refunded|refund|issued|paid back|done|退款|已退"
-RIVALS = [
+RIVALS: list[list[Fact]] = [
     [LAMP, MUG, NOTEBOOK, "backpack", "keyboard", TEAPOT],
     ["Lisbon", "Hamburg", "Toronto", "Dublin", CHENGDU],
     ["DHL", "FedEx", "UPS", "PostNL", "GLS", SF],
