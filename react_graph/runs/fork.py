@@ -133,7 +133,7 @@ def _edited(
 
 def _unknown(call: ToolCall) -> ToolMessage:
     """The original may have made the call, or may yet."""
-    note: Note = {"call": Toolset([], frozenset()).digest(Call(call["name"], call["args"]))}
+    note: Note = {"call": Toolset().digest(Call(call["name"], call["args"]))}
     return ToolMessage(
         f"The run was forked before this call had a result. {UNKNOWN}",
         id=str(uuid.uuid4()),

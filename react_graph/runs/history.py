@@ -1,7 +1,7 @@
 """A thread's checkpoints, read in one pass, and the messages that they add up to."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.channels import DeltaChannel
@@ -83,7 +83,7 @@ def waiting_input(saved: CheckpointTuple) -> Any:
 
 
 def as_messages(seed: Any, writes: Sequence[Any] = ()) -> list[BaseMessage]:
-    channel: Any = DeltaChannel(reduce_messages).from_checkpoint(seed)
+    channel: Any = DeltaChannel(cast(Any, reduce_messages)).from_checkpoint(seed)
     try:
         channel.replay_writes([("", "messages", value) for value in writes])
         return convert_to_messages(channel.get())

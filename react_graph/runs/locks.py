@@ -70,7 +70,8 @@ def hold(database: Path, thread_id: str, namespace: str) -> Iterator[None]:
         with _mutex:
             fcntl.lockf(file.descriptor, fcntl.LOCK_UN, 1, byte)
             file.holds.remove(key)
-            if not file.holds and _files.pop(path, None):
+            if not file.holds and _files.get(path) is file:
+                del _files[path]
                 _leave(path, file.descriptor)
 
 

@@ -1,0 +1,70 @@
+import shutil
+
+import ormsgpack
+import pytest
+from pydantic import BaseModel
+
+from react_graph import open_checkpointer
+from react_graph.graph.state import FORMAT
+from react_graph.runs import fork_run, list_runs, read_run
+from tests.runs import sample
+from tests.runs.make_fixtures import FIXTURES
+from tests.runs.sample import Shop, graph_of, on
+from tests.script import answer, ask, decide, texts, waiting
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def fixture(request, tmp_path):
+    def opened(name):
+        source = FIXTURES / f"format-{request.param}" / f"{name}.sqlite"
+        return open_checkpointer(shutil.copyfile(source, tmp_path / "copy.db"), create=False)
+
+    return opened
+
+
+def test_a_finished_database_is_read_forked_and_continued(fixture):
+    with fixture("finished") as saver:
+        run = read_run(saver, "t")
+        assert (run.status, run.answer, len(run.steps)) == ("done", "Bought.", 3)
+        fork = fork_run(saver, "t", step=1)
+        assert texts(graph_of(saver, answer()).invoke(None, on(fork))) == ["tea costs 5"]
+        assert texts(graph_of(saver, answer()).invoke(ask(), on("t"))) == ["tea costs 5", "paid 5"]
+
+
+def test_a_paused_database_is_resumed(fixture):
+    with fixture("paused") as saver:
+        assert list_runs(saver)[0].status == "paused"
+        graph = graph_of(saver, answer(), approve=["pay"])
+        assert texts(graph.invoke(decide("approve"), on("t"))) == ["paid 5"]
+
+
+def test_a_database_in_doubt_asks_before_it_repeats(fixture):
+    with fixture("in-doubt") as saver:
+        assert list_runs(saver)[0].status == "in doubt"
+        graph = graph_of(saver, answer(), shop=(shop := Shop()))
+        assert waiting(graph.invoke(None, on("t"))) == [("pay", "in_doubt")]
+        assert graph.invoke(decide("reject"), on("t"))["answer"] == "done"
+        assert not shop.paid
+
+
+def test_only_messages_and_langgraphs_own_types_are_stored(saver):
+    class Price(BaseModel):
+        amount: int
+
+    sample.leave_in_doubt(saver)
+    graph = graph_of(saver, answer({"amount": 5}), response_format=Price)
+    graph.invoke(None, on("t"))
+    graph.invoke(decide("approve"), on("t"))
+    fork_run(saver, "t", step=1, message="Again.")
+    sample.pause(saver, "u")
+    classes = set()
+
+    def note(code, data):
+        classes.add(ormsgpack.unpackb(data, ext_hook=note)[1])
+
+    rows = "SELECT type, checkpoint FROM checkpoints UNION ALL SELECT type, value FROM writes"
+    for kind, data in saver.conn.execute(rows).fetchall():
+        assert kind in ("msgpack", "null")
+        if data:
+            ormsgpack.unpackb(data, ext_hook=note)
+    assert classes == {"HumanMessage", "AIMessage", "ToolMessage", "Send", "Interrupt"}
