@@ -5,6 +5,7 @@ from contextlib import ExitStack, aclosing
 from functools import partial
 from typing import Any, cast
 
+from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.types import Command
@@ -64,6 +65,8 @@ class ReactGraph(CompiledStateGraph[Any, Any, Any, Any]):
     ) -> tuple[Any, RunnableConfig]:
         if input is not None and not isinstance(input, Command):
             turns.check_question(input)
+            if isinstance(input, PromptValue):
+                input = {"messages": input.to_messages()}
         config = internals.ensure_config(self.config, given)
         needed = _NODES_A_STEP * self.agent.limits.max_steps + 10
         given = {**(given or {}), "recursion_limit": max(config["recursion_limit"], needed)}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.constants import END
@@ -25,6 +26,8 @@ def messages_in(input: Any) -> list[BaseMessage]:
     given = (
         input.get("messages") if isinstance(input, Mapping) else getattr(input, "messages", None)
     )
+    if isinstance(input, PromptValue):
+        return input.to_messages()
     return convert_to_messages(given if isinstance(given, list) else [given] if given else [])
 
 

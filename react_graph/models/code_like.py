@@ -87,7 +87,7 @@ class CodeLikeChatModel(BaseChatModel):
     def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
         inner = Inner.of(self.model).model
         if isinstance(inner, BaseChatModel):
-            return inner._get_ls_params(stop, **kwargs)
+            return {"ls_model_name": self.model_name, **inner._get_ls_params(stop, **kwargs)}
         return super()._get_ls_params(stop, **kwargs)
 
     def bind_tools(

@@ -28,7 +28,7 @@ class Toolset(list[dict[str, Any]]):
     def of(cls, tools: Iterable[Any]) -> "Toolset":
         if isinstance(tools, Toolset):
             return tools
-        given = [*tools]
+        given = [*{_identity(tool, n): tool for n, tool in enumerate(tools)}.values()]
         specs = convert.tool_specs(given)
         # A bare schema or class describes data, and may well be asked for twice.
         runnable = [(s, t) for s, t in zip(specs, given, strict=True) if _can_run(t)]
@@ -88,6 +88,14 @@ def faults(error: ValidationError) -> str:
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _identity(tool: Any, position: int) -> object:
+    """One description given twice, as a class and as its schema, is one tool."""
+    if _can_run(tool):
+        return position
+    (spec,) = convert.tool_specs([tool])
+    return spec.name, spec.description, *spec.parameters["properties"]
 
 
 def _can_run(tool: Any) -> bool:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler, get_usage_metadata_callback
 from langchain_core.messages import AIMessage
@@ -147,10 +149,12 @@ def test_the_reference_setting():
 
     fenced = "```json\n{}\n```".format
     with ChatServer(
-        fenced('{"thought": "先查天气。", "action": {"name": "quark_search", "parameters": {"search_query": "杭州天气"}}}'),
-        fenced('{"thought": "再画图。", "action": {"name": "image_gen", "parameters": {"query": "晴天的西湖"}}}'),
+        fenced(
+            json.dumps({"thought": "先查天气。", **call("quark_search", search_query="杭州天气")})
+        ),
+        fenced(json.dumps({"thought": "再画图。", **call("image_gen", query="晴天的西湖")})),
         fenced('{"thought": "都完成了。Final Answer: 杭州今天晴，图已画好。"}'),
-    ) as server:  # fmt: skip
+    ) as server:
         model = load_model("deepseek:deepseek-flash", base_url=server.url, api_key="k")
         out = create_react_graph(model, [quark_search, image_gen]).invoke(
             ask("查杭州天气并画一张图")
