@@ -1,3 +1,4 @@
+import itertools
 import threading
 from typing import TypedDict
 
@@ -89,7 +90,7 @@ def test_each_prompt_starts_with_the_one_before(dialect):
     graph.invoke(ask("Second?"), THREAD)
 
     prompts = [[(turn.type, turn.text) for turn in prompt] for prompt in model.prompts]
-    assert all(b[: len(a)] == a for a, b in zip(prompts, prompts[1:], strict=False))
+    assert all(b[: len(a)] == a for a, b in itertools.pairwise(prompts))
     assert [kind for kind, _ in prompts[-1]] == ["system", *["human", "ai"] * 3, "human"]
 
 
