@@ -30,11 +30,7 @@ def command(settings: Settings, *words: str) -> str:
     return shlex.join([*_program(), *words[:end], *flags, *words[end:]])
 
 
-def suggest(
-    screen: Screen, settings: Settings, lead: str, verb: str, thread_id: str, *options: str
-) -> None:
-    is_like_a_flag = thread_id.startswith("-")
-    words = [verb, *options, "--", thread_id] if is_like_a_flag else [verb, thread_id, *options]
+def suggest(screen: Screen, settings: Settings, lead: str, *words: str) -> None:
     screen.line(lead)
     screen.verbatim(("  " + command(settings, *words), "bold"))
     for one, value in _given(settings):
@@ -43,15 +39,18 @@ def suggest(
 
 
 def how_to_resume(screen: Screen, settings: Settings, run: Run) -> None:
-    resume = ("resume", run.thread_id)
+    def resume(lead: str, *decision: str) -> None:
+        thread = run.thread_id
+        words = [*decision, "--", thread] if thread.startswith("-") else [thread, *decision]
+        suggest(screen, settings, lead, "resume", *words)
+
     if not run.waiting:
-        suggest(screen, settings, "To continue:", *resume)
+        resume("To continue:")
     elif all(one.reason == "interrupt" for one in run.waiting):
-        suggest(screen, settings, "To answer:", *resume, "--respond", "TEXT")
+        resume("To answer:", "--respond", "TEXT")
     else:
         reasons = {one.reason for one in run.waiting}
-        lead = "To run it again:" if "in_doubt" in reasons else "To approve:"
-        suggest(screen, settings, lead, *resume, "--approve")
+        resume("To run it again:" if "in_doubt" in reasons else "To approve:", "--approve")
         others = "--reject REASON or --respond TEXT"
         others = others if "in_doubt" in reasons else f"--edit JSON, {others}"
         each = " Give one decision for all the calls, or one for each." * (len(run.waiting) > 1)
@@ -60,7 +59,7 @@ def how_to_resume(screen: Screen, settings: Settings, run: Run) -> None:
 
 def remind_of_setup(screen: Screen, settings: Settings, run: Run) -> None:
     """A stored run's own settings are never used, so a person must give them again."""
-    if run.setup and not settings.origins.keys() - {"db"}:
+    if run.setup and "model" not in settings.origins:
         screen.line("Add the model and tool flags that it ran with, if any.", "dim")
 
 

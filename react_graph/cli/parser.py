@@ -129,7 +129,7 @@ def _drawing(command: Command) -> None:
 
 
 def _command(
-    commands: Any, name: str, handler: str, help: str, shown: Collection[Group] = ("storage",)
+    commands: Any, name: str, handler: str, help: str, shown: Collection[str] = ("storage",)
 ) -> argparse.ArgumentParser:
     """Each command takes every setting, so that it can pass them on in a command that it prints."""
     description = f"{help[0].upper()}{help[1:]}."

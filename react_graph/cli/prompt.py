@@ -30,7 +30,7 @@ def prompt(args: Namespace, settings: Settings) -> int:
     with suppress(_Asked):
         graph.invoke({"messages": [("user", args.question or "?")]}, context=toolbox.context)
     *system, question = listener.prompts[0]
-    parts = [("system", message.text) for message in system]
+    parts = [("system", str(message.text)) for message in system]
     if dialect == "native":
         parts.append(("tools", as_json(graph.agent.visible(toolbox.context), indent=2)))
     if args.question:

@@ -42,9 +42,7 @@ def chat(args: Namespace, settings: Settings) -> int:
             if (code := turn.ask(runner, question)) == exits.PAUSED:
                 return code
     if turn:
-        screen.line("To continue:")
-        command = hints.command(settings, "chat", "--thread", thread_id)
-        screen.verbatim((f"  {command}", "bold"))
+        hints.suggest(screen, settings, "To continue:", "chat", "--thread", thread_id)
     return code
 
 
@@ -59,8 +57,12 @@ def resume(args: Namespace, settings: Settings) -> int:
             raise ThreadBusyError(f"Thread {args.thread!r} is running in another process.")
         if given and not run.waiting:
             _log.warning("Nothing waits for a decision, so --%s is not used.", given[0].kind)
-        if run.status == "done" or (is_paused(run) and not given and not decisions.can_ask()):
+        if run.status == "done":
             return turn.report()
+        if is_paused(run) and not given and not decisions.can_ask():
+            code = turn.report()
+            hints.remind_of_setup(screen, settings, run)
+            return code
         decided = decisions.matched(run.waiting, given) if given and run.waiting else []
         turn.settings = settings = _still_asking(settings, run)
         with _ready(settings, screen, saver, run) as (_, runner):

@@ -10,9 +10,16 @@ from typing import Any, Literal
 
 from react_graph.cli import values
 from react_graph.cli.exits import UsageError
+from react_graph_tools.errors import SetupError
 
 FILE = "react-graph.toml"
 MAX_FILE_BYTES = 1_000_000
+_PASTED = {
+    "```": "a Markdown fence",
+    "\xa0": "a no-break space",
+    "\u3000": "a full-width space",
+    "“": "curly quotes",
+}
 
 Group = Literal["storage", "model", "tools", "agent", "limits"]
 
@@ -140,13 +147,16 @@ def _from_file(path: Path) -> dict[str, Any]:
         return {}
     from react_graph_tools.files import read_text
 
+    text = ""
     try:
-        table = tomllib.loads(read_text(path, max_bytes=MAX_FILE_BYTES))
+        table = tomllib.loads(text := read_text(path, max_bytes=MAX_FILE_BYTES))
+    except SetupError as error:
+        raise UsageError(error) from None
     except RecursionError:
         raise UsageError(f"{FILE} is nested too deeply.") from None
     except ValueError as error:
-        is_toml = isinstance(error, tomllib.TOMLDecodeError)
-        raise UsageError(f"{FILE} is not valid TOML: {error}." if is_toml else error) from None
+        cause = next((f" It holds {name}." for mark, name in _PASTED.items() if mark in text), "")
+        raise UsageError(f"{FILE} is not valid TOML: {error}.{cause}") from None
     by_key, found = {one.key: one for one in OPTIONS}, {}
     for key, given in table.items():
         one = by_key.get(key.lower().replace("_", "-"))
@@ -154,7 +164,8 @@ def _from_file(path: Path) -> dict[str, Any]:
             raise UsageError(f"{FILE} has an unknown key {key!r:.60}. {_advice(key, given)}")
         if one.name in found:
             raise UsageError(f"{FILE} sets {one.key} twice.")
-        found[one.name] = _read(one, given, f"In {FILE}, {key}")
+        if given != "":  # As with a variable, empty means unset.
+            found[one.name] = _read(one, given, f"In {FILE}, {key}")
     return found
 
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NoReturn
@@ -17,10 +16,9 @@ from react_graph.cli.settings import Settings
 from react_graph.errors import ModelError, ThreadBusyError, UnknownThreadError
 from react_graph.protocol.toolset import faults
 from react_graph.runs import Run, Store, StoreUnavailableError, read_run
-from react_graph.views.terminal.report import STOPS
+from react_graph.views.terminal.report import STOPS, show_totals
 from react_graph.views.terminal.rows import Rows
 from react_graph.views.terminal.screen import Screen
-from react_graph.views.terminal.text import count, duration
 from react_graph.views.terminal.trace import Trace
 
 
@@ -37,12 +35,14 @@ class Turn:
         self.run = self._read()
         """As it was last read. None for a new thread."""
         self._trace = Trace(self.screen, None if self.json else sys.stdout)
-        self._steps_before, self._seconds = _steps_done(self.run), 0.0
+        self._steps_before = _steps_done(self.run)
 
     def ask(self, runner: Runner, question: str) -> int:
         return self._go(runner, {"messages": [("user", question)]}, [])
 
     def resume(self, runner: Runner, decided: Decided) -> int:
+        if self.run and (decided or not self.run.waiting):
+            self._recap(self.run, decided)
         return self._go(runner, None, decided)
 
     def report(self) -> int:
@@ -56,7 +56,7 @@ class Turn:
             return exits.PAUSED
         self._trace.answer(run.answer or "")
         limit = STOPS.get(run.stop_reason or "")
-        self._closing(run, limit or "Done", "yellow" if limit else "green")
+        show_totals(self.screen, run, limit or "Done", "yellow" if limit else "green")
         return exits.FAILED if limit else exits.DONE
 
     def _go(self, runner: Runner, input: Any, decided: Decided) -> int:
@@ -80,8 +80,6 @@ class Turn:
                 decided = decisions.ask(self.screen, self.run.waiting)
             if not decided:
                 return
-            if not is_typed:
-                self._echo(decided)
             try:
                 self._follow(runner, decisions.as_command(decided))
             except ValidationError as error:
@@ -91,12 +89,19 @@ class Turn:
                 self.run = self._read()
             decided = []
 
-    def _echo(self, decided: Decided) -> None:
-        self.screen.line()
+    def _recap(self, run: Run, decided: Decided) -> None:
+        """Show the calls whose results are about to appear."""
+        if not run.steps or all(call.result is not None for call in run.steps[-1].calls):
+            return
+        calls = {call.id: call for call in run.steps[-1].calls}
         for one, (kind, value) in decided:
             if one.call and one.reason != "interrupt":
                 args = value if kind == "edit" and isinstance(value, dict) else one.call.args
-                Rows(self.screen).calls([replace(one.call, args=args, decision=kind)])
+                calls[one.call.id] = replace(one.call, args=args, decision=kind)
+        rows = Rows(self.screen)
+        rows.number = run.steps[-1].number
+        self.screen.line()
+        rows.calls([*calls.values()])
 
     def _follow(self, runner: Runner, input: Any) -> Run:
         done = _steps_done(self.run) - self._steps_before
@@ -104,7 +109,6 @@ class Turn:
         last = self.run.steps[-1] if self.run and self.run.steps else None
         if last and isinstance(input, dict):  # A new question closes the calls that were open.
             last = replace(last, calls=())
-        started = time.monotonic()
         with redirect_stdout(sys.stderr):  # What a tool prints is no part of the answer.
             try:
                 self._trace.start(last)
@@ -112,7 +116,6 @@ class Turn:
                     self._trace.show(event)
             finally:
                 self._trace.stop()
-        self._seconds += time.monotonic() - started
         self.run = read_run(self.saver, self.thread_id)
         return self.run
 
@@ -126,19 +129,11 @@ class Turn:
         if run.waiting and not decisions.can_ask():
             self.screen.line()
             Rows(self.screen).all_waiting(run.waiting)
-        self._closing(run, word, "yellow")
+        show_totals(self.screen, run, word, "yellow")
         hints.how_to_resume(self.screen, self.settings, run)
 
-    def _closing(self, run: Run, word: str, colour: str) -> None:
-        facts = [count(len(run.steps), "step"), count(run.tokens, "token")]
-        facts += [duration(self._seconds)] if self._seconds else []
-        self.screen.line()
-        self.screen.parts(
-            (word, colour), (f" · {' · '.join(facts)} · thread {run.thread_id}", "dim")
-        )
-
     def _failed(self, error: Exception, before: Run | None) -> None:
-        """`main` prints the error. Where trying again can help, the way to do so comes first."""
+        """`main` prints the error. If there are steps to keep, the way to go on comes first."""
         if isinstance(error, ThreadBusyError | exits.UsageError | BrokenPipeError):
             return
         with suppress(Exception):  # The store itself may be what failed.
@@ -146,9 +141,8 @@ class Turn:
             if run and run.status != "done":
                 if self.json:
                     print_json(asdict(run))
-                if isinstance(error, ModelError | StoreUnavailableError) or run.steps != (
-                    before.steps if before else ()
-                ):
+                may_pass = isinstance(error, ModelError | StoreUnavailableError)
+                if run.steps and (may_pass or run.steps != (before.steps if before else ())):
                     self._paused(run, "Failed")
 
     def _abandon(self) -> NoReturn:

@@ -70,6 +70,12 @@ def test_a_failed_server_leaves_a_run_to_resume(cli, serve):
     assert cli(*offered(failed.err)).out == "Back.\n"
 
 
+def test_a_server_that_fails_from_the_start_gets_one_line(cli, serve):
+    serve(Error(429, "wait", {"Retry-After": "900"}))
+    result = cli("run", "q", *OWN)
+    assert (result.code, len(result.err.splitlines())) == (1, 1)
+
+
 def test_a_warning_appears_once(cli, serve):
     serve(call("echo", text="a"), answer("b"), quirks=[refuses("json_schema")])
     assert cli("run", "q", *OWN).err.count("react-graph: warning:") == 1

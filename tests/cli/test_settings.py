@@ -44,6 +44,7 @@ def test_the_file_is_read_as_people_save_it(encoding):
         ('api_key = "hunter2"', "only from the environment"),
         ("max_steps = 1\nmax-steps = 2", "twice"),
         ("\nmodel = local", "line 2"),
+        ('model =\xa0"local"', "no-break space"),
         ("tools = " + "[" * 5000, "nested"),
     ],
     ids=lambda text: text[:20],

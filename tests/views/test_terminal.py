@@ -45,7 +45,7 @@ def printed(show, what):
 def test_any_text_stays_text_and_fits(monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
     text = printed(show_run, hostile_run())
-    text += printed(show_runs, [RunSummary("线程", "done", HOSTILE, 1, 1, WHEN)])
+    text += printed(show_runs, [RunSummary("线程" * 3, "interrupted", HOSTILE, 1, 1, WHEN)])
     assert text.replace("\n", "").isprintable()
     assert "[red]a[/] :smile:" in text
     assert r"\u001b]0;b\u0007" in text

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from react_graph.runs.types import Run, RunSummary, Step
 from react_graph.views.terminal.rows import Rows
 from react_graph.views.terminal.screen import Screen
-from react_graph.views.terminal.text import age, count, one_line
+from react_graph.views.terminal.text import age, count, duration, one_line
 
 _COLOURS = {"done": "green", "failed": "red", "in doubt": "red", "running": "cyan"}
 STOPS = {
@@ -62,9 +62,8 @@ def _step(screen: Screen, step: Step, *, whole: bool) -> None:
 
 def _ending(screen: Screen, run: Run) -> None:
     rows = Rows(screen)
-    asked = [step.question for step in run.steps if step.question is not None]
     answered = bool(run.steps) and run.steps[-1].answer is not None
-    if asked[-1:] != [run.question] or (answered and run.next == "think"):
+    if run.question and not _latest_turn(run):
         screen.line()
         rows.row("question", run.question, "bold")
     if run.status != "done" or run.stop_reason in STOPS or not answered:
@@ -80,35 +79,55 @@ def _ending(screen: Screen, run: Run) -> None:
         rows.row("next", "A person decides." if run.waiting else _NEXT[run.next])
 
 
+def show_totals(screen: Screen, run: Run, word: str, colour: str) -> None:
+    """What the latest question has cost so far."""
+    steps = _latest_turn(run)
+    tokens = sum(step.input_tokens + step.output_tokens for step in steps)
+    seconds = sum(
+        (step.seconds or 0) + max((call.seconds or 0 for call in step.calls), default=0)
+        for step in steps
+    )
+    facts = [count(len(steps), "step")]
+    facts += [count(tokens, "token")] if tokens else []
+    facts += [duration(seconds)] if seconds else []
+    screen.line()
+    screen.parts((word, colour), (f" · {' · '.join(facts)} · thread {run.thread_id}", "dim"))
+
+
+def _latest_turn(run: Run) -> Sequence[Step]:
+    """Empty if no step has followed the latest question."""
+    asked = [place for place, step in enumerate(run.steps) if step.question is not None]
+    steps = run.steps[asked[-1] :] if asked else ()
+    if not steps or not str(steps[0].question).endswith(run.question):
+        return ()
+    return () if steps[-1].answer is not None and run.next == "think" else steps
+
+
 def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
-    """A thread's id is never cut. In a narrow terminal the question goes on a line below."""
-    head = ("THREAD", "STATUS", "STEPS", "TOKENS", "AGE")
-    cells = [
+    """An id is never cut. In a narrow terminal the question goes below, and then the counts go."""
+    table = [("THREAD", "STATUS", "STEPS", "TOKENS", "AGE")] + [
         (one_line(run.thread_id), _status(run)[0], f"{run.steps:,}", f"{run.tokens:,}", _age(run))
         for run in runs
     ]
-    widths = [max(map(cell_len, column)) for column in zip(head, *cells, strict=True)]
+    sizes = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     width = screen.width
-    room = None if width is None else width - sum(widths) - 2 * len(widths)
-    beside = room is None or room >= 16
+    room = None if width is None else width - sum(sizes) - 2 * len(sizes)
+    columns = range(5) if room is None or room >= 0 else (0, 1, 4)
+    for run, row in zip([None, *runs], table, strict=True):
+        styles = ["bold", _status(run)[1], "", "", "", ""] if run else ["dim"] * 6
+        parts = [(_cell(row[n], sizes[n], left=n < 2), styles[n]) for n in columns]
+        question = run.question if run else "QUESTION"
+        if room is None or room >= 16:
+            screen.verbatim(*parts, (one_line(question, room), styles[-1]))
+        else:
+            screen.verbatim(*parts)
+            if run and width:
+                screen.verbatim(("  " + one_line(question, width - 2), "dim"))
 
-    def write(row: Sequence[str], question: str, styles: Sequence[str]) -> None:
-        gaps = [" " * (size - cell_len(cell)) for cell, size in zip(row, widths, strict=True)]
-        padded = [
-            f"{cell}{gap}  " if column < 2 else f"{gap}{cell}  "
-            for column, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-        ]
-        if not beside:
-            padded[-1] = padded[-1].rstrip()
-        screen.verbatim(
-            *zip([*padded, one_line(question, room) if beside else ""], styles, strict=True)
-        )
 
-    write(head, "QUESTION", ["dim"] * 6)
-    for run, row in zip(runs, cells, strict=True):
-        write(row, run.question, ["bold", _status(run)[1], "", "", "", ""])
-        if width and not beside:
-            screen.verbatim(("  " + one_line(run.question, width - 2), "dim"))
+def _cell(text: str, size: int, *, left: bool) -> str:
+    gap = " " * (size - cell_len(text))
+    return f"{text}{gap}  " if left else f"{gap}{text}  "
 
 
 def _status(run: Run | RunSummary) -> tuple[str, str]:

@@ -11,7 +11,7 @@ BRIEF = 320
 
 _COLOURS = {
     "question": "bold",
-    "thought": "magenta",
+    "thought": "bright_blue",
     "call": "cyan",
     "result": "green",
     "answer": "bold green",

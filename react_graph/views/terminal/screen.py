@@ -72,8 +72,10 @@ class Screen:
         self._indent = self._column = _NUMBER
 
     def add(self, text: str, style: str = "") -> None:
-        self._place(_PIECES.findall(plain(self._held + text).expandtabs(4)), style)
-        self._held = ""
+        held, self._held = self._held, ""
+        for part, look in ((held, ""), (text, style)):
+            if part:
+                self._place(_PIECES.findall(plain(part).expandtabs(4)), look)
 
     def flow(self, text: str) -> None:
         """Add text that more will follow. The last word waits, as it may yet outgrow the line."""

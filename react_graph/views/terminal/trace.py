@@ -47,8 +47,8 @@ class Trace:
 
     def stop(self) -> None:
         """Leave the cursor at the start of a line, however the run stopped."""
-        self._drop_attempt()
         self._screen.end()
+        self._drop_attempt()
 
     def answer(self, text: str) -> None:
         """Write whatever of the answer has not been streamed."""
@@ -68,6 +68,8 @@ class Trace:
 
     def _words(self, words: Words) -> None:
         if words.id != self._attempt:
+            if self._thought and not self._shown:
+                self._screen.add("  (not used)", "yellow")
             self._drop_attempt()
             self._attempt = words.id
         if words.thought and not self._shown:
@@ -84,7 +86,7 @@ class Trace:
         assert self._answers
         if not self._shown:
             self._screen.end()
-            if self._is_live and self._in_step:
+            if self._is_live and self._number:
                 self._screen.line()
         text = plain(answer).rstrip()
         self._answers.write(text[len(self._shown) :])
@@ -116,10 +118,10 @@ class Trace:
                 self._rows.attempts(step)
             return
         self._begin_step()
-        self._rows.attempts(step)
         if step.thought and not thought_is_shown:
             self._rows.row("thought", step.thought)
         self._rows.calls(step.calls)
+        self._rows.attempts(step)
         self._rows.cost(step)
         if step.calls:
             self._await(step.calls)
