@@ -133,3 +133,10 @@ def busy(thread_id: str) -> ThreadBusyError:
 
 def unknown(thread_id: str) -> UnknownThreadError:
     return UnknownThreadError(f"There is no thread {thread_id!r}.")
+
+
+def why_unusable(error: ValueError | NotImplementedError) -> str:
+    """For what a driver or the serializer raises while a row is written or read."""
+    if isinstance(error, UnicodeEncodeError):
+        return "the thread id is not valid text"
+    return f"a stored value cannot be read ({' '.join(str(error).split()):.100})"

@@ -9,8 +9,10 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 
 PASSWORD = "sample-secret"
@@ -55,13 +57,16 @@ class Postgres:
     def url(self, name="postgres"):
         return f"postgresql://sample:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
+    @contextmanager
     def new_database(self):
-        import psycopg
-
         name = f"runs_{uuid.uuid4().hex[:8]}"
+        self._execute(f"CREATE DATABASE {name}")
+        yield self.url(name)
+        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, statement):
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)
 
     def _run(self, program, *arguments, check=True):
         done = subprocess.run(
@@ -84,4 +89,5 @@ def postgres(missing):
 
 @pytest.fixture
 def database(postgres):
-    return postgres.new_database()
+    with postgres.new_database() as url:
+        yield url

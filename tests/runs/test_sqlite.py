@@ -12,7 +12,7 @@ from react_graph.errors import StoreError, ThreadBusyError
 from react_graph.runs import StoreUnavailableError, fork_run, list_runs, prune_runs, read_run
 from tests.runs import children
 from tests.runs.sample import finish, graph_of, on, pause
-from tests.script import answer, ask, decide
+from tests.script import answer, ask, call, decide, scripted
 
 
 def test_new_files_are_private_and_only_the_database_stays(tmp_path):
@@ -25,6 +25,24 @@ def test_new_files_are_private_and_only_the_database_stays(tmp_path):
         os.umask(umask)
     assert modes == {f"runs.db{suffix}": 0o600 for suffix in ("", "-wal", "-shm", "-lock")}
     assert [path.name for path in home.iterdir()] == ["runs.db"]
+
+
+def test_a_claim_and_the_end_of_a_run_are_flushed_to_disk(saver, monkeypatch):
+    def pay() -> str:
+        events.append("paid")
+        return "paid"
+
+    def flush(log):
+        assert log.name.endswith("-wal")
+        events.append([write[1] for write in saver.get_tuple(on("t")).pending_writes])
+
+    events = []
+    monkeypatch.setattr(os, "fsync", flush)
+    graph = scripted([call("pay"), answer()], [pay], checkpointer=saver)[1]
+    graph.invoke(ask(), on("t"))
+    assert events == [["react_graph_mark"], "paid", []]
+    graph.update_state(on("t"), ask("Outside any run."))
+    assert len(events) > 3
 
 
 def test_a_link_to_the_file_shares_its_holds(saver, database, tmp_path):

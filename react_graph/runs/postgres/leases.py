@@ -77,8 +77,7 @@ class Leases:
         values = {"thread": thread_id, "namespace": namespace, "seconds": self._seconds}
         values["session"] = self._server.session
         with self._server.connection() as connection:
-            with self._kept():
-                pass
+            self._kept()
             if stale := [*self._unreleased]:
                 self._release(connection, stale)
             if (row := connection.execute(_TAKE, values).fetchone()) is None:
@@ -113,8 +112,7 @@ class Leases:
         with self._server.connection() as connection:
             return {row["thread_id"] for row in connection.execute(query, [[*thread_ids]])}
 
-    @contextmanager
-    def _kept(self) -> Iterator[Connection]:
+    def _kept(self) -> Connection:
         """The connection that shows this process to be alive. A busy pool cannot delay it."""
         with self._keeping:
             if self._keeper:
@@ -127,14 +125,15 @@ class Leases:
             if self._renewer is None:
                 self._renewer = threading.Thread(target=self._renew, name="leases", daemon=True)
                 self._renewer.start()
-            yield self._keeper
+            return self._keeper
 
     def _renew(self) -> None:
         # At least once a second, since after a restart our holds look dead until we reconnect.
         while not self._closed.wait(min(self._seconds / 4, 1)):
             epochs = [epoch for epoch in self._epochs.copy().values() if epoch]
             if epochs or self._unreleased:
-                with suppress(psycopg.Error), self._kept() as keeper:
+                with suppress(psycopg.Error):
+                    keeper = self._kept()
                     keeper.execute(_RENEW, {"epochs": epochs, "seconds": self._seconds})
                     if stale := [*self._unreleased]:
                         self._release(keeper, stale)

@@ -14,7 +14,7 @@ from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from react_graph.errors import ConfigError, StoreError
-from react_graph.runs.store import StoreUnavailableError
+from react_graph.runs.store import StoreUnavailableError, why_unusable
 
 Connection: TypeAlias = psycopg.Connection[DictRow]
 
@@ -117,8 +117,8 @@ class Server:
             words = str(error).strip().partition("\n")[0].rpartition(" failed: ")[2]
             kind = StoreUnavailableError if _is_transient(error) else StoreError
             raise self.refusal(words.removeprefix("FATAL:"), kind) from None
-        except UnicodeEncodeError:
-            raise self.refusal("the thread id is not valid text") from None
+        except (ValueError, NotImplementedError) as error:
+            raise self.refusal(why_unusable(error)) from None
 
     def refusal(self, cause: str, kind: type[StoreError] = StoreError) -> StoreError:
         cause = " ".join(self._scrub(cause).split()).rstrip(".")

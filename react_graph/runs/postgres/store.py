@@ -192,7 +192,7 @@ class PostgresStore(Store, PostgresSaver):
         }
         with self._cursor() as cursor:
             rows = cursor.execute(_HEADS, values).fetchall()
-        return [self._load_checkpoint_tuple(row) for row in rows]
+            return [self._load_checkpoint_tuple(row) for row in rows]
 
     def _stored_bytes(self, thread_ids: Sequence[str]) -> int:
         query = "SELECT sum(pg_column_size(t.*)) AS size FROM {} t WHERE thread_id = ANY(%s)"

@@ -1,4 +1,4 @@
-"""A store in one SQLite file, which the processes of one machine can share."""
+"""The stock SQLite saver, with holds, private files and one-line errors."""
 
 import copy
 import json
@@ -14,11 +14,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
-from langgraph.checkpoint.base import CheckpointTuple
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from react_graph.errors import StoreError
-from react_graph.runs import locks
+from react_graph.graph import journal
+from react_graph.runs.sqlite import locks, queries
 from react_graph.runs.store import (
     STATUS_CHANNELS,
     Key,
@@ -27,6 +29,7 @@ from react_graph.runs.store import (
     short_version,
     strict_serde,
     thread_config,
+    why_unusable,
 )
 
 BUSY_SECONDS = 60
@@ -44,43 +47,6 @@ _FAULTS: dict[int | None, tuple[type[StoreError], str]] = {
     sqlite3.SQLITE_IOERR: (StoreUnavailableError, "the disk is full or failing"),
 }
 
-# One seek of the index for each thread and namespace, however long its history is.
-_LATEST = """
-WITH RECURSIVE head AS (
-    SELECT * FROM (
-        SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
-        ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC LIMIT 1)
-    UNION ALL
-    SELECT c.thread_id, c.checkpoint_ns, c.checkpoint_id FROM head JOIN checkpoints c
-    ON c.rowid = coalesce(
-        (SELECT rowid FROM checkpoints
-         WHERE thread_id = head.thread_id AND checkpoint_ns < head.checkpoint_ns
-         ORDER BY checkpoint_ns DESC, checkpoint_id DESC LIMIT 1),
-        (SELECT rowid FROM checkpoints WHERE thread_id < head.thread_id
-         ORDER BY thread_id DESC, checkpoint_ns DESC, checkpoint_id DESC LIMIT 1)))
-SELECT * FROM head
-"""
-
-_HEADS = """
-WITH wanted(thread_id, checkpoint_ns) AS (VALUES {keys})
-SELECT c.thread_id, c.checkpoint_ns, c.parent_checkpoint_id, c.type, c.checkpoint, c.metadata,
-    w.task_id, w.channel, w.type, CASE WHEN w.channel IN (?, ?, ?) THEN w.value END
-FROM wanted CROSS JOIN checkpoints c ON c.rowid = (
-    SELECT rowid FROM checkpoints
-    WHERE thread_id = wanted.thread_id AND checkpoint_ns = wanted.checkpoint_ns
-    ORDER BY checkpoint_id DESC LIMIT 1)
-LEFT JOIN writes w ON w.thread_id = c.thread_id AND w.checkpoint_ns = c.checkpoint_ns
-    AND w.checkpoint_id = c.checkpoint_id
-"""
-
-# A row's key is stored again in its table's index.
-_BYTES = """
-SELECT (SELECT total(length(checkpoint) + length(metadata) + 2 * length(thread_id) + 130)
-        FROM checkpoints WHERE thread_id = :id)
-    + (SELECT total(length(value) + length(channel) + 2 * length(thread_id) + 200)
-       FROM writes WHERE thread_id = :id)
-"""
-
 
 class SqliteStore(Store, SqliteSaver):
     _in_transaction = False
@@ -97,6 +63,7 @@ class SqliteStore(Store, SqliteSaver):
         except (OSError, sqlite3.Error) as error:
             raise self._fault(error) from None
         SqliteSaver.__init__(self, connection, serde=strict_serde())
+        self._holds: set[Key] = set()
         try:
             self._set_up(create)
         except BaseException:
@@ -126,7 +93,7 @@ class SqliteStore(Store, SqliteSaver):
                 tables = self.conn.execute("SELECT name FROM sqlite_master").fetchall()
                 if not create and tables and ("checkpoints",) not in tables:
                     raise self._refusal("it holds other tables, and no runs")
-                self.conn.execute("PRAGMA synchronous = FULL")
+                self.conn.execute("PRAGMA synchronous = NORMAL")  # See `_flush`.
                 self.setup()
             except sqlite3.Error as error:
                 # The change to write-ahead logging fails at once if another process is making it.
@@ -152,6 +119,41 @@ class SqliteStore(Store, SqliteSaver):
             except (sqlite3.Error, ValueError, NotImplementedError) as error:
                 raise self._fault(error) from None
 
+    def put(
+        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: Any, new_versions: Any
+    ) -> RunnableConfig:
+        saved = SqliteSaver.put(self, config, checkpoint, metadata, new_versions)
+        if not self._flushes_later(config):
+            self._flush()
+        return saved
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        SqliteSaver.put_writes(self, config, writes, task_id, task_path)
+        if (writes and writes[0][0] == journal.CHANNEL) or not self._flushes_later(config):
+            self._flush()
+
+    def _flushes_later(self, config: RunnableConfig) -> bool:
+        at = config["configurable"]
+        return self._in_transaction or (at["thread_id"], at["checkpoint_ns"]) in self._holds
+
+    def _flush(self) -> None:
+        """Make every commit so far outlast a loss of power. Each already outlasts its process.
+
+        A run needs this only before a side effect and at its end, and to do it for each commit
+        would cost a quarter of a step's CPU. SQLite keeps no lock on the log, so we may open it.
+        """
+        try:
+            with suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb", 0) as log:
+                os.fsync(log)
+        except OSError as error:
+            raise self._refusal(_FAULTS[sqlite3.SQLITE_IOERR][1], StoreUnavailableError) from error
+
     def list(self, *args: Any, **kwargs: Any) -> Iterator[CheckpointTuple]:
         # The stock one keeps the connection locked until its caller has finished.
         return iter([*SqliteSaver.list(self, *args, **kwargs)])
@@ -167,6 +169,9 @@ class SqliteStore(Store, SqliteSaver):
                 stack.enter_context(locks.hold(self._path, thread_id, namespace))
             except OSError as error:
                 raise self._fault(error) from None
+            self._holds.add(key := (thread_id, namespace))
+            stack.callback(self._flush)
+            stack.callback(self._holds.remove, key)
             yield
 
     def close(self) -> None:
@@ -181,10 +186,10 @@ class SqliteStore(Store, SqliteSaver):
 
     def _latest(self) -> Sequence[tuple[str, str, str]]:
         with self.cursor(transaction=False) as cursor:
-            return cursor.execute(_LATEST).fetchall()
+            return cursor.execute(queries.LATEST).fetchall()
 
     def _heads(self, keys: Sequence[Key]) -> Sequence[CheckpointTuple]:
-        query = _HEADS.format(keys=",".join(["(?, ?)"] * len(keys)))
+        query = queries.HEADS.format(keys=",".join(["(?, ?)"] * len(keys)))
         with self.cursor(transaction=False) as cursor:
             cursor.execute(query, [*(part for key in keys for part in key), *STATUS_CHANNELS])
             return [self._head([*rows]) for _, rows in groupby(cursor, itemgetter(0, 1))]
@@ -207,10 +212,13 @@ class SqliteStore(Store, SqliteSaver):
             inside = copy.copy(self)
             inside.lock, inside._in_transaction = threading.Lock(), True
             yield inside
+        self._flush()
 
     def _stored_bytes(self, thread_ids: Sequence[str]) -> int:
         with self.cursor(transaction=False) as cursor:
-            return sum(int(cursor.execute(_BYTES, {"id": id_}).fetchone()[0]) for id_ in thread_ids)
+            return sum(
+                int(cursor.execute(queries.BYTES, {"id": id_}).fetchone()[0]) for id_ in thread_ids
+            )
 
     def _reclaim(self) -> int:
         size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -223,10 +231,8 @@ class SqliteStore(Store, SqliteSaver):
 
     def _fault(self, error: Exception) -> StoreError:
         words = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-        if isinstance(error, UnicodeEncodeError):
-            words = "the thread id is not valid text"
-        elif isinstance(error, ValueError | NotImplementedError):
-            words = f"a stored value cannot be read ({words:.100})"
+        if isinstance(error, ValueError | NotImplementedError):
+            words = why_unusable(error)
         kind, cause = _FAULTS.get(_code(error), (StoreError, words))
         return self._refusal(cause, kind)
 
