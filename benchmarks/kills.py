@@ -3,8 +3,8 @@
     python -m benchmarks.kills [--kills 500]
 
 A job is four steps of three parallel calls. Each call appends its number to a ledger file. Whoever
-resumes answers a call in doubt as a careful person would, by looking in the ledger. So a number that
-is there twice was repeated silently.
+resumes answers a call in doubt as a careful person would, by looking in the ledger. So a number
+that is there twice was repeated silently.
 """
 
 import argparse

@@ -64,7 +64,6 @@ def resume(args: Namespace, settings: Settings) -> int:
             hints.remind_of_setup(screen, settings, run)
             return code
         decided = decisions.matched(run.waiting, given) if given and run.waiting else []
-        turn.settings = settings = _still_asking(settings, run)
         with _ready(settings, screen, saver, run) as (_, runner):
             return turn.resume(runner, decided)
 
@@ -80,6 +79,7 @@ def _ready(
     model, toolbox = model_for(settings), open_toolbox(settings)
     if resuming:
         _check_tools(resuming, toolbox.names)
+        settings = _still_asking(settings, resuming, toolbox.names)
     graph: Any = graph_for(settings, model, toolbox)
     with nullcontext(saver) if saver else store.opened(settings, create=True) as graph.checkpointer:
         if resuming and resuming.setup:
@@ -104,13 +104,10 @@ def _questions(screen: Screen) -> Iterator[str]:
             yield line
 
 
-def _still_asking(settings: Settings, run: Run) -> Settings:
-    """Without --ask-before, the graph would run a call that waits, whatever the decision."""
-    waiting = [one.call.name for one in run.waiting if one.call and one.reason == "approval"]
-    if {*waiting} <= {*settings.ask_before}:
-        return settings
-    names = (*dict.fromkeys([*settings.ask_before, *waiting]),)
-    return replace(settings, ask_before=names, origins={**settings.origins, "ask_before": "flag"})
+def _still_asking(settings: Settings, run: Run, tools: list[str]) -> Settings:
+    """A turn that was started with --ask-before goes on asking, even if the flag is forgotten."""
+    before = [name for name in run.setup["approve"] if name in tools] if run.setup else []
+    return replace(settings, ask_before=(*dict.fromkeys([*settings.ask_before, *before]),))
 
 
 def _check_tools(run: Run, names: list[str]) -> None:

@@ -21,8 +21,8 @@ from react_graph.waiting import Waiter
 
 async def act(agent: Agent, wait: Waiter, task: dict[str, Any], config: RunnableConfig) -> Any:
     state = internals.task_state(config)
-    if task.get("review"):
-        return await review.review(agent, wait, state, config)
+    if "review" in task:
+        return await review.review(agent, wait, task["review"], state, config)
     call = next((c for c in unanswered(state["messages"]) if c["id"] == task["call_id"]), None)
     if call is None:  # `update_state` has answered or removed it.
         return None

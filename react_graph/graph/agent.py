@@ -34,7 +34,12 @@ class Agent:
     @property
     def setup(self) -> Setup:
         model = self.model
-        return {"model": model.model_name, "dialect": model.dialect, "tools": [*self.tools]}
+        return {
+            "model": model.model_name,
+            "dialect": model.dialect,
+            "tools": [*self.tools],
+            "approve": sorted(self.approve),
+        }
 
     def visible(self, context: Any) -> Toolset:
         """The tools that a run with this context may see and use."""

@@ -1,6 +1,6 @@
 """A step's approvals: one pause, before any of the step's calls runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
@@ -11,32 +11,36 @@ from react_graph.errors import ConfigError
 from react_graph.graph import results
 from react_graph.graph.agent import Agent
 from react_graph.graph.journal import Journal
-from react_graph.graph.pauses import Question, Verdict, ask
+from react_graph.graph.pauses import Question, Reason, Verdict, ask
 from react_graph.graph.state import State, progress_of
 from react_graph.protocol.record import last_step, noted, unanswered
 from react_graph.waiting import Waiter
 
 
-def questions(agent: Agent, messages: Sequence[BaseMessage]) -> list[Question]:
-    """The latest step's calls that wait for a person."""
-    found = []
+def reasons_to_ask(agent: Agent, messages: Sequence[BaseMessage]) -> dict[str, Reason]:
+    """The latest step's calls that wait for a person, by id.
+
+    This is stored with the task, so the calls still wait if another graph resumes the run.
+    """
+    found: dict[str, Reason] = {}
     for call in unanswered(messages):
         if agent.has_effects(call) and _outcome_unknown(agent, messages, call):
-            found.append(Question(call, "unknown_outcome"))
+            found[str(call["id"])] = "unknown_outcome"
         elif call["name"] in agent.approve:
-            found.append(Question(call, "approval"))
+            found[str(call["id"])] = "approval"
     return found
 
 
 async def review(
-    agent: Agent, wait: Waiter, state: State, config: RunnableConfig
+    agent: Agent, wait: Waiter, reasons: Mapping[str, Reason], state: State, config: RunnableConfig
 ) -> dict[str, Any]:
     """Record the decisions. The calls that remain are sent out by the next pass of `think`."""
     messages = state["messages"]
     step, _ = last_step(messages)
     assert step
     assert step.id
-    asked = questions(agent, messages)
+    waits = ((call, reasons.get(str(call["id"]))) for call in unanswered(messages))
+    asked = [Question(call, reason) for call, reason in waits if reason]
     if journal := await Journal.open(wait, config, step.id):
         verdicts = await ask(journal, asked, agent.visible(get_runtime().context)) if asked else []
     elif waiting := [q.call["name"] for q in asked if q.call["name"] in agent.approve]:

@@ -42,6 +42,7 @@ class Setup(TypedDict):
     model: str
     dialect: str
     tools: list[str]
+    approve: list[str]
 
 
 class Input(TypedDict):

@@ -62,8 +62,8 @@ def route(agent: Agent, state: State) -> list[Send] | Literal["answer or limit"]
     calls = unanswered(state["messages"])
     if not calls:
         return "answer or limit"
-    if not _is_reviewed(state) and review.questions(agent, state["messages"]):
-        return [Send("act", {"review": True})]
+    if not _is_reviewed(state) and (reasons := review.reasons_to_ask(agent, state["messages"])):
+        return [Send("act", {"review": reasons})]
     return [Send("act", {"call_id": call["id"]}) for call in calls]
 
 

@@ -15,7 +15,7 @@ from react_graph.runs.status import standing_of
 from react_graph.runs.store import Key, Store, as_store
 from react_graph.runs.types import RunSummary
 
-_BATCH = 250
+_BATCH = 100
 
 
 @dataclass(frozen=True)

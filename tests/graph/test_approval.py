@@ -121,6 +121,16 @@ def test_a_tools_own_interrupts_work_and_rerun_no_sibling(run, saver, tools, ran
     assert (texts(out), ran) == (["logged", "yes, quite"], ["log"])
 
 
+def test_a_rejection_holds_in_a_graph_that_no_longer_asks(tools, ran):
+    saver = InMemorySaver()
+    scripted([call("pay", amount=1)], tools, approve=["pay"], checkpointer=saver)[1].invoke(
+        ask(), THREAD
+    )
+    _, graph = scripted([answer()], tools, checkpointer=saver)
+    assert waiting(graph.invoke(None, THREAD)) == [("pay", "approval")]
+    assert (graph.invoke(decide("reject"), THREAD)["answer"], ran) == ("done", [])
+
+
 def test_a_pause_with_no_checkpointer_is_a_clear_error(run, tools, ran):
     _, graph = scripted([call("pay", amount=1)], tools, approve=["pay"])
     with pytest.raises(ConfigError, match=r"pay needs approval.*without a checkpointer"):

@@ -121,5 +121,5 @@ def run_saying(text):
         next="act",
         waiting=(Waiting("approval", open_call, "i", text, ("approve", "edit")),),
         error=text,
-        setup={"model": text, "dialect": "json", "tools": [text]},
+        setup={"model": text, "dialect": "json", "tools": [text], "approve": []},
     )

@@ -74,6 +74,7 @@ class Server:
         connection.execute(
             "SELECT set_config('idle_in_transaction_session_timeout', %s, false)", [self._stall_ms]
         )
+        connection.execute("SET jit = off")  # Compiling takes longer than any of our queries.
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:

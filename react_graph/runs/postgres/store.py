@@ -14,44 +14,12 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg import Cursor
 from psycopg.rows import DictRow
 
-from react_graph.runs.postgres import leases
+from react_graph.runs.postgres import leases, queries
 from react_graph.runs.postgres.server import Connection, Server
 from react_graph.runs.store import STATUS_CHANNELS, Key, Store, short_version, strict_serde
 
 _SETUP_LOCK = int.from_bytes(b"reactgra")
 _TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
-
-# One seek of the index for each thread and namespace, however long its history is.
-_LATEST = """
-WITH RECURSIVE head AS (
-    (SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
-     ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1)
-    UNION ALL
-    SELECT c.* FROM head, LATERAL (
-        SELECT thread_id, checkpoint_ns, checkpoint_id FROM checkpoints
-        WHERE (thread_id, checkpoint_ns) < (head.thread_id, head.checkpoint_ns)
-        ORDER BY 1 DESC, 2 DESC, 3 DESC LIMIT 1) c)
-SELECT * FROM head
-"""
-
-# In the shape of the stock saver's rows.
-_HEADS = """
-SELECT thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, metadata,
-    checkpoint - 'versions_seen' - 'channel_versions' AS checkpoint,
-    (SELECT array_agg(ARRAY[convert_to(channel, 'UTF8'), type::bytea, blob])
-     FROM jsonb_each_text(checkpoint -> 'channel_versions') v, LATERAL (
-        SELECT * FROM checkpoint_blobs b WHERE (b.thread_id, b.checkpoint_ns, channel, version)
-            = (c.thread_id, c.checkpoint_ns, v.key, v.value) LIMIT 1) found
-     WHERE v.key IN ('react_graph', '__pregel_tasks', '__start__', 'messages')) AS channel_values,
-    (SELECT array_agg(ARRAY[task_id::bytea, convert_to(channel, 'UTF8'),
-        CASE WHEN channel = ANY(%(channels)s) THEN type::bytea ELSE 'null' END,
-        CASE WHEN channel = ANY(%(channels)s) THEN blob END, '', '0'])
-     FROM checkpoint_writes w WHERE (w.thread_id, w.checkpoint_ns, w.checkpoint_id)
-        = (c.thread_id, c.checkpoint_ns, c.checkpoint_id)) AS pending_writes
-FROM unnest(%(threads)s::text[], %(namespaces)s::text[]) wanted(thread, namespace), LATERAL (
-    SELECT * FROM checkpoints WHERE thread_id = thread AND checkpoint_ns = namespace
-    ORDER BY checkpoint_id DESC LIMIT 1) c
-"""
 
 
 class _Blob(NamedTuple):
@@ -61,6 +29,8 @@ class _Blob(NamedTuple):
 
 
 class PostgresStore(Store, PostgresSaver):
+    SELECT_SQL = queries.CHECKPOINTS
+
     _bound: Connection | None = None
     """In a copy made by `_atomic`, the connection of its transaction."""
 
@@ -180,7 +150,7 @@ class PostgresStore(Store, PostgresSaver):
 
     def _latest(self) -> Sequence[tuple[str, str, str]]:
         with self._cursor() as cursor:
-            rows = cursor.execute(_LATEST).fetchall()
+            rows = cursor.execute(queries.LATEST).fetchall()
         return [(row["thread_id"], row["checkpoint_ns"], row["checkpoint_id"]) for row in rows]
 
     def _heads(self, keys: Sequence[Key]) -> Sequence[CheckpointTuple]:
@@ -191,7 +161,7 @@ class PostgresStore(Store, PostgresSaver):
             "channels": [*STATUS_CHANNELS],
         }
         with self._cursor() as cursor:
-            rows = cursor.execute(_HEADS, values).fetchall()
+            rows = cursor.execute(queries.HEADS, values).fetchall()
             return [self._load_checkpoint_tuple(row) for row in rows]
 
     def _stored_bytes(self, thread_ids: Sequence[str]) -> int:

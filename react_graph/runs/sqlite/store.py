@@ -146,7 +146,7 @@ class SqliteStore(Store, SqliteSaver):
         """Make every commit so far outlast a loss of power. Each already outlasts its process.
 
         A run needs this only before a side effect and at its end, and to do it for each commit
-        would cost a quarter of a step's CPU. SQLite keeps no lock on the log, so we may open it.
+        would cost a sixth of a step's CPU. SQLite keeps no lock on the log, so we may open it.
         """
         try:
             with suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb", 0) as log:

@@ -8,7 +8,7 @@ from react_graph_tools.arithmetic.values import show
 
 
 def calculate(expression: str) -> str:
-    """Do arithmetic, such as 15% of 80 or (2+3)*4^2."""
+    """Work out an arithmetic expression."""
     try:
         return show(Parser(tokenize(expression)).result())
     except ZeroDivisionError:

@@ -168,7 +168,7 @@ FUNCTIONS = {
         "atan2": Function(trig.atan2, 2, 2),
         "sinh": Function(_sinh),
         "cosh": Function(_cosh),
-        "tanh": Function(lambda x: _sinh(x) / _cosh(x)),
+        "tanh": Function(lambda x: _sinh(x) / _cosh(x) if abs(x) < 100 else x / abs(x)),
         "radians": Function(lambda x: decimal(x) * trig.PI / 180),
         "degrees": Function(lambda x: decimal(x) * 180 / trig.PI),
         "hypot": Function(lambda a, b: power(a * a + b * b, Fraction(1, 2)), 2, 2),

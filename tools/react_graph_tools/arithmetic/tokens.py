@@ -35,13 +35,13 @@ _REWRITES = [
     (r"\bdivided by\b", "/"),
     (r"\bpercent\b", "%"),
     # A % between two numbers is a remainder; any other is a percentage.
-    (r"%(?=\s*(?:[\d.(\[√π]|(?!(?:off?|x|times|plus|minus)\b|x\d)[a-z]))", " mod "),
+    (r"%(?=\s*(?:[\d.(\[√π]|(?!(?:off?|x|times|plus|minus)(?![a-z]))[a-z]))", " mod "),
     (r"(?<=\s)%(?=\s*[-+][\d.(])", " mod "),
 ]
 
 _AMBIGUITIES = [
-    (r"\d+%(?:\s+[\d.]+|[-+][\d.]+(?![\d.]*%))", "write 'a% of b', 'a% - b' or 'a mod b'"),
-    (r"\d*\.\d+\.[\d.]*\d", "write numbers like 1250000.5"),
+    (r"(?<!\d)\d+%(?:\s+[\d.]+|-[\d.]+(?![\d.]*%))", "write 'a% of b', 'a% - b' or 'a mod b'"),
+    (r"(?<!\d)\d*\.\d+\.[\d.]*\d", "write numbers like 1250000.5"),
     (
         r"(?<![\d.,])(?:\d\d?(?:,\d{3})+,)+\d\d?(?:,\d{3})+(?!,?\d)",
         "put a space after each comma that parts two numbers",
@@ -58,7 +58,7 @@ _TOKEN = re.compile(
             0x[\da-f]+
           | (?: (?<![\d.],) [1-9]\d{0,2} (?:,\d{3})+ (?!,?\d) (?:\.\d*)? | \d+\.?\d* | \.\d+ )
             (?:e[-+]?\d+)? )
-      | x(?![a-z]) | [a-z]+\d* | \*\* | // | [加减乘除][上去以] | \S""",
+      | x(?![a-z]) | log10 | log2 | atan2 | [a-z]+ | \*\* | // | [加减乘除][上去以] | \S""",
     re.VERBOSE,
 )
 

@@ -71,8 +71,11 @@ def read_markdown(text: str) -> Document:
 def read_html(text: str) -> Document:
     page = _Page()
     # The parser gives up on a malformed <![ section, which browsers read as a comment.
-    page.feed(text.replace("<![", "<!?["))
-    page.close()
+    text = text.replace("<![", "<!?[")
+    # Python refuses to read thousands of digits, and no character has even ten.
+    text = re.sub(r"&#\d{10,};?", "", text)
+    # A last tag flushes the text. close() would too, but takes quadratic time on unclosed tags.
+    page.feed(text + "<p>")
     page.end_block()
     return page.document
 
@@ -87,11 +90,13 @@ class _Page(HTMLParser):
         super().__init__()
         self.document = Document()
         self.text: list[str] = []
-        self.unseen: list[str] = []
+        self.unseen: list[str] = []  # the tag that hides the text, once for each level open
         self.in_heading = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        if _UNSEEN_TAGS.fullmatch(tag):
+        if self.unseen:
+            self.unseen += [tag] if tag == self.unseen[0] else []
+        elif _UNSEEN_TAGS.fullmatch(tag):
             self.unseen.append(tag)
         elif tag in ("td", "th") and self.text:
             self.handle_data(" | ")
@@ -103,8 +108,8 @@ class _Page(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if self.unseen:
-            if tag in self.unseen:
-                del self.unseen[self.unseen.index(tag) :]
+            if tag == self.unseen[0]:
+                self.unseen.pop()
         elif tag == "title":
             self.document.title = self.take_text()
         elif re.fullmatch(r"h\d", tag):

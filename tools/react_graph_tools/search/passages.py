@@ -7,6 +7,8 @@ from react_graph_tools.search.words import CJK, indexed, terms
 
 PASSAGE_BYTES = 500  # in UTF-8, which tracks a model's tokens better than characters do
 
+# Terminal colours, as in a saved log, and other marks that a reader would not see.
+_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
 _WRAPPED_CHINESE = re.compile(f"(?<=[{CJK}，。；、])[ \t]*\n[ \t]*(?=[{CJK}])")
 _SENTENCE_CUTS = [re.compile(r".*\n", re.DOTALL), re.compile(r".*(?:[.!?] |[。！？])", re.DOTALL)]
 _WORD_CUT = re.compile(r".*[ ，；、]", re.DOTALL)
@@ -14,7 +16,7 @@ _OVERLAP = 30
 
 
 def one_line(text: str) -> str:
-    return " ".join(_WRAPPED_CHINESE.sub("", text).split())
+    return " ".join(_WRAPPED_CHINESE.sub("", _CONTROLS.sub("", text)).split())
 
 
 def split(paragraphs: Iterable[str]) -> Iterator[str]:

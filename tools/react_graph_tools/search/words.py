@@ -36,7 +36,7 @@ def terms(query: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    return _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold().replace("\xad", ""))
+    return _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def _pairs(run: str) -> list[str]:

@@ -1,0 +1,123 @@
+"""Listing and reading stored runs: python benchmarks/inspection.py [postgresql://...]
+
+It uses SQLite, or else the empty Postgres database that is named. Each figure is the best of three.
+It fails if reading a run, or its stored size, grows much faster than its steps.
+"""
+
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from react_graph import Limits, create_react_graph, open_checkpointer
+from react_graph.runs import Store, fork_run, list_runs, prune_runs, read_run
+from react_graph.runs.store import thread_config
+from react_graph.testing import ScriptedModel
+
+THREADS = 10_000
+MOST_GROWTH = 20
+QUESTION = {"messages": [("user", "Read the sample pages.")]}
+
+
+class Crash(BaseException):
+    pass
+
+
+def read(page: int) -> str:
+    if page < 0:
+        raise Crash
+    return f"{page} ".ljust(1000, "x")
+
+
+def run(store: Store, thread_id: str, pages: range, **options: Any) -> None:
+    calls = [{"action": {"name": "read", "parameters": {"page": page}}} for page in pages]
+    replies = iter([*calls, {"final_answer": "Read."}])
+    graph = create_react_graph(
+        ScriptedModel(lambda prompt: next(replies)),
+        [read],
+        limits=Limits(max_steps=len(pages) + 1),
+        checkpointer=store,
+        **options,
+    )
+    with suppress(Crash):
+        graph.invoke(QUESTION, {"configurable": {"thread_id": thread_id}})
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float
+    """This process's. A server's is not counted."""
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.cpu:.2f} CPU)"
+
+
+def best(action: Callable[[], object]) -> Seconds:
+    def once() -> Seconds:
+        wall, cpu = time.perf_counter(), time.process_time()
+        action()
+        return Seconds(time.perf_counter() - wall, time.process_time() - cpu)
+
+    return min(once() for _ in range(3))
+
+
+def long_runs(store: Store) -> bool:
+    found = []
+    for steps in (300, 3000):
+        run(store, thread_id := f"long-{steps}", range(steps))
+        assert len(read_run(store, thread_id).steps) == steps + 1
+        whole = best(partial(read_run, store, thread_id))
+        earlier = best(partial(read_run, store, thread_id, step=steps - 1))
+        fork = best(partial(fork_run, store, thread_id, step=steps))
+        size = prune_runs(store, thread_ids=[thread_id], dry_run=True).bytes_freed
+        found.append((whole.wall, earlier.wall, size))
+        print(
+            f"{steps:>5} steps: read {whole}, an earlier step {earlier}, "
+            f"fork {fork}, stored {size / 1e6:.1f} MB"
+        )
+    growth = [large / small for small, large in zip(*found, strict=True)]
+    print("growth: read {:.1f}, an earlier step {:.1f}, stored {:.1f}".format(*growth))
+    return max(growth) < MOST_GROWTH
+
+
+def many_threads(store: Store) -> None:
+    """Copies of real runs, as making 10,000 would take minutes. Each keeps its last checkpoints."""
+    run(store, "done", range(2))
+    run(store, "paused", range(2), approve=["read"])
+    run(store, "in doubt", range(0, -2, -1))
+    histories = {
+        status: [*store.list(thread_config(status), limit=3)]
+        for status in ("done", "paused", "in doubt")
+    }
+    for status, history in histories.items():
+        old = list_runs(store)
+        with store._atomic() as inside:
+            for summary in old:
+                inside.delete_thread(summary.thread_id)
+            for number in range(THREADS):
+                for saved in history:
+                    versions = saved.checkpoint["channel_versions"]
+                    config = thread_config(f"{status}-{number}")
+                    config = inside.put(config, saved.checkpoint, saved.metadata, versions)
+                    for task_id, channel, value in saved.pending_writes or ():
+                        inside.put_writes(config, [(channel, value)], task_id)
+        statuses = Counter(summary.status for summary in list_runs(store))
+        assert statuses == {status: THREADS}, statuses
+        every, some = best(partial(list_runs, store)), best(partial(list_runs, store, limit=20))
+        print(f"{THREADS:,} threads, {status}: list {every}, the newest 20 {some}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        target = sys.argv[1] if len(sys.argv) > 1 else Path(scratch, "runs.db")
+        with open_checkpointer(target) as opened:
+            if list_runs(opened, limit=1):
+                sys.exit("The database must be empty.")
+            linear = long_runs(opened)
+            many_threads(opened)
+    sys.exit(not linear)
