@@ -1,4 +1,4 @@
-"""Run a graph until it ends or pauses, and report what happens. Only this runs a graph."""
+"""Run a graph in this process until it ends or pauses, and report what happens."""
 
 import queue
 from collections.abc import Iterator, Mapping

@@ -21,7 +21,7 @@ def command(settings: Settings, *words: str) -> str:
     """A shell command line. What react-graph.toml sets is left to the file."""
     flags: list[str] = []
     for one, value in _given(settings):
-        if one.group != "storage" and words[0] not in _RUNS_THE_AGENT:
+        if not _bears_on(words[0], one, settings):
             continue
         safe = _without_secrets(one, value)
         if safe == value or settings.origins[one.name] == "flag":  # Else its variable still has it.
@@ -34,7 +34,8 @@ def suggest(screen: Screen, settings: Settings, lead: str, *words: str) -> None:
     screen.line(lead)
     screen.verbatim(("  " + command(settings, *words), "bold"))
     for one, value in _given(settings):
-        if settings.origins[one.name] == "flag" and _without_secrets(one, value) != value:
+        is_needed = settings.origins[one.name] == "flag" and _bears_on(words[0], one, settings)
+        if is_needed and _without_secrets(one, value) != value:
             screen.line(f"Add the credentials that were left out of {one.flag}.", "dim")
 
 
@@ -57,10 +58,24 @@ def how_to_resume(screen: Screen, settings: Settings, run: Run) -> None:
         screen.line(f"In place of --approve: {others}.{each}", "dim")
 
 
+def how_to_follow(screen: Screen, settings: Settings, thread_id: str) -> None:
+    words = ["--", thread_id] if thread_id.startswith("-") else [thread_id]
+    suggest(screen, settings, "The workers keep the run. To follow it:", "resume", *words)
+    suggest(screen, settings, "To stop it:", "cancel", *words)
+
+
 def remind_of_setup(screen: Screen, settings: Settings, run: Run) -> None:
     """A stored run's own settings are never used, so a person must give them again."""
-    if run.setup and "model" not in settings.origins:
+    if run.setup and "model" not in settings.origins and not settings.temporal:
         screen.line("Add the model and tool flags that it ran with, if any.", "dim")
+
+
+def _bears_on(command: str, one: Option, settings: Settings) -> bool:
+    if command == "cancel":
+        return one.group == "temporal"
+    if command not in _RUNS_THE_AGENT:
+        return one.group == "storage"
+    return one.group != "worker" and not (settings.temporal and one.is_the_workers)
 
 
 def _given(settings: Settings) -> Iterator[tuple[Option, str]]:

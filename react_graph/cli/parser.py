@@ -14,6 +14,7 @@ from react_graph.cli.settings import FILE, OPTIONS, Group
 FORMATS = ("mermaid", "dot", "svg", "png")
 
 _ALL = get_args(Group)
+_RUN = [group for group in _ALL if group != "worker"]
 _SETTINGS = (
     f"A setting comes from its flag, then from a variable such as REACT_GRAPH_MODEL, then {FILE}."
 )
@@ -31,7 +32,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_running, _stored, _drawing):
+    for add in (_running, _stored, _drawing, _workers):
         add(partial(_command, commands))
     args, extra = parser.parse_known_args(words or ["--help"])
     if extra:
@@ -43,10 +44,10 @@ Command = Callable[..., argparse.ArgumentParser]
 
 
 def _running(command: Command) -> None:
-    run = command("run", "running:run", "answer a question, showing each step", _ALL)
+    run = command("run", "running:run", "answer a question, showing each step", _RUN)
     run.add_argument("question", metavar="QUESTION", type=_typed(values.text))
-    chat = command("chat", "running:chat", "ask one question after another", _ALL)
-    resume = command("resume", "running:resume", "finish a paused or interrupted run", _ALL)
+    chat = command("chat", "running:chat", "ask one question after another", _RUN)
+    resume = command("resume", "running:resume", "finish a paused or interrupted run", _RUN)
     _thread(resume)
     for parser in (run, chat):
         parser.add_argument(
@@ -126,6 +127,11 @@ def _drawing(command: Command) -> None:
         "prompt", "prompt:prompt", "print what the model sees", ("model", "tools", "agent")
     )
     prompt.add_argument("question", metavar="QUESTION", nargs="?", type=_TEXT)
+
+
+def _workers(command: Command) -> None:
+    command("worker", "worker:worker", "serve the runs that are sent with --temporal", _ALL)
+    _thread(command("cancel", "remote:cancel", "stop a run that is on a worker", ("temporal",)))
 
 
 def _command(

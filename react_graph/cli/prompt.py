@@ -28,11 +28,15 @@ def prompt(args: Namespace, settings: Settings) -> int:
     model = CodeLikeChatModel(model=listener, dialect=dialect, thoughts=thoughts)
     graph: Any = graph_for(settings, model, toolbox)
     with suppress(_Asked):
-        graph.invoke({"messages": [("user", args.question or "?")]}, context=toolbox.context)
+        graph.invoke(
+            {"messages": [("user", args.question or "?")]}, context=toolbox.context_of(settings.as_)
+        )
     *system, question = listener.prompts[0]
     parts = [("system", str(message.text)) for message in system]
     if dialect == "native":
-        parts.append(("tools", as_json(graph.agent.visible(toolbox.context), indent=2)))
+        parts.append(
+            ("tools", as_json(graph.agent.visible(toolbox.context_of(settings.as_)), indent=2))
+        )
     if args.question:
         parts.append(("user", question.text))
     if toolbox.samples:

@@ -4,20 +4,23 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from react_graph.cli import decisions, exits, hints, store
+from react_graph.cli import decisions, exits, hints, resuming, store
 from react_graph.cli.assemble import graph_for, model_for
 from react_graph.cli.follow import InProcess, Runner
 from react_graph.cli.settings import Settings
 from react_graph.cli.toolbox import SAMPLES, open_toolbox
 from react_graph.cli.turn import Turn, is_paused
-from react_graph.errors import ConfigError, ThreadBusyError, UnknownThreadError
-from react_graph.graph.state import Setup
+from react_graph.errors import ThreadBusyError, UnknownThreadError
 from react_graph.runs import Run, Store
+from react_graph.runs.store import busy
 from react_graph.views.terminal.screen import Screen
+
+if TYPE_CHECKING:
+    from react_graph.cli.remote import OnWorkers
 
 _log = logging.getLogger("react_graph")
 
@@ -49,8 +52,21 @@ def chat(args: Namespace, settings: Settings) -> int:
 def resume(args: Namespace, settings: Settings) -> int:
     screen = Screen(sys.stderr)
     given = [decisions.Decision(*one) for one in args.decisions]
-    with store.opened(settings) as saver:
+    with ExitStack() as stack:
+        if settings.temporal:
+            saver, workers = stack.enter_context(_on_workers(settings, create=False))
+            is_on_a_worker = workers.is_running(args.thread)
+        else:
+            saver, workers, is_on_a_worker = (
+                stack.enter_context(store.opened(settings)),
+                None,
+                False,
+            )
         turn = Turn(settings, saver, args.thread, screen, args.json, args.stop_after)
+        if workers and is_on_a_worker:
+            if given or args.stop_after:
+                raise busy(args.thread)
+            return turn.join(workers, workers.watch(args.thread, turn.run))
         if (run := turn.run) is None:
             raise UnknownThreadError(f"There is no thread {args.thread!r}. See react-graph runs.")
         if run.status == "running":
@@ -64,6 +80,8 @@ def resume(args: Namespace, settings: Settings) -> int:
             hints.remind_of_setup(screen, settings, run)
             return code
         decided = decisions.matched(run.waiting, given) if given and run.waiting else []
+        if workers:
+            return turn.resume(workers, decided)
         with _ready(settings, screen, saver, run) as (_, runner):
             return turn.resume(runner, decided)
 
@@ -73,20 +91,35 @@ def _ready(
     settings: Settings,
     screen: Screen,
     saver: Store | None = None,
-    resuming: Run | None = None,
+    run: Run | None = None,
 ) -> Iterator[tuple[Store, Runner]]:
     """Build everything before a database is made, so that a mistake leaves none behind."""
+    if settings.temporal:
+        with _on_workers(settings, create=True) as ready:
+            yield ready
+        return
     model, toolbox = model_for(settings), open_toolbox(settings)
-    if resuming:
-        _check_tools(resuming, toolbox.names)
-        settings = _still_asking(settings, resuming, toolbox.names)
+    if run:
+        resuming.check_tools(run, toolbox.names)
+        before = [*settings.ask_before, *resuming.asked_before(run, toolbox.names)]
+        settings = replace(settings, ask_before=(*dict.fromkeys(before),))
     graph: Any = graph_for(settings, model, toolbox)
+    context = toolbox.context_of(settings.as_)
     with nullcontext(saver) if saver else store.opened(settings, create=True) as graph.checkpointer:
-        if resuming and resuming.setup:
-            _warn_of_changes(resuming.setup, graph.agent.setup)
+        if run and run.setup:
+            resuming.warn_of_changes(run.setup, graph.agent.setup)
         if toolbox.samples:
             screen.line(SAMPLES, "dim")
-        yield graph.checkpointer, InProcess(graph, toolbox.context)
+        yield graph.checkpointer, InProcess(graph, context)
+
+
+@contextmanager
+def _on_workers(settings: Settings, *, create: bool) -> Iterator[tuple[Store, "OnWorkers"]]:
+    from react_graph.cli.remote import check_database, on_workers
+
+    check_database(settings)
+    with store.opened(settings, create=create) as saver, on_workers(settings, saver) as workers:
+        yield saver, workers
 
 
 def _questions(screen: Screen) -> Iterator[str]:
@@ -102,38 +135,6 @@ def _questions(screen: Screen) -> Iterator[str]:
             return
         if line:
             yield line
-
-
-def _still_asking(settings: Settings, run: Run, tools: list[str]) -> Settings:
-    """A turn that was started with --ask-before goes on asking, even if the flag is forgotten."""
-    before = [name for name in run.setup["approve"] if name in tools] if run.setup else []
-    return replace(settings, ask_before=(*dict.fromkeys([*settings.ask_before, *before]),))
-
-
-def _check_tools(run: Run, names: list[str]) -> None:
-    """Going on would spend a call that only lacks a flag."""
-    for call in run.steps[-1].calls if run.steps else ():
-        if call.result is None and call.name not in names:
-            raise ConfigError(
-                f"The run has an open call to {call.name}, and today's tools differ: they are "
-                f"{', '.join(names)}. Give the tool settings that it ran with, such as --tools."
-            )
-
-
-def _warn_of_changes(then: Setup, now: Setup) -> None:
-    if then["model"] != now["model"]:
-        _log.warning("The model differs: it was %s, and is now %s.", then["model"], now["model"])
-    elif then["dialect"] != now["dialect"]:
-        _log.warning(
-            "The dialect differs: it was %s, and is now %s.", then["dialect"], now["dialect"]
-        )
-    gone = [name for name in then["tools"] if name not in now["tools"]]
-    new = [name for name in now["tools"] if name not in then["tools"]]
-    changes = [
-        f"{how} {', '.join(names)}" for how, names in (("gone:", gone), ("new:", new)) if names
-    ]
-    if changes:
-        _log.warning("The tools differ (%s).", "; ".join(changes))
 
 
 def _warn_if_unfinished(run: Run | None) -> None:

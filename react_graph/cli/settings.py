@@ -21,7 +21,7 @@ _PASTED = {
     "“": "curly quotes",
 }
 
-Group = Literal["storage", "model", "tools", "agent", "limits"]
+Group = Literal["storage", "model", "tools", "agent", "limits", "temporal", "worker"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ class Option:
     @property
     def variable(self) -> str:
         return f"REACT_GRAPH_{self.key.replace('-', '_').upper()}"
+
+    @property
+    def is_the_workers(self) -> bool:
+        """Whether, with --temporal, only a worker's value counts."""
+        return self.group not in ("storage", "temporal") and self.name not in ("as_", "ask_before")
 
 
 def option(
@@ -111,6 +116,21 @@ class Settings:
         "limits", "N", "identical calls and results that count as a loop", values.whole(2))
     max_result_chars: int | None = option(
         "limits", "N", "cut a longer result", values.whole(100))
+
+    temporal: str | None = option(
+        "temporal", "ADDRESS", "run on workers, through the Temporal server at HOST:PORT",
+        values.address)
+    temporal_namespace: str | None = option(
+        "temporal", "NAME", "its namespace (default: TEMPORAL_NAMESPACE, or default)")
+    task_queue: str = option(
+        "temporal", "NAME", "names a set of like workers (default: react-graph)",
+        default="react-graph")
+
+    concurrency: int = option(
+        "worker", "N", "runs at once (default: 32)", _COUNT, default=32)
+    drain_seconds: float = option(
+        "worker", "SECONDS", "a call's time to finish, on SIGTERM or cancel (default: 25)",
+        _SECONDS, default=25)
 
     origins: Mapping[str, Literal["flag", "variable", "file"]] = field(default_factory=dict)
     """Where each setting that is not at its default came from."""

@@ -19,13 +19,20 @@ from react_graph.cli.values import local_path
 from react_graph.errors import ConfigError
 
 SAMPLES = "Using the sample directory and documents. For your own: --directory, --docs or --tools."
+_NO_DIRECTORY = "--as needs --directory. Sample users hold no privileges over your tools."
 
 
 @dataclass(frozen=True)
 class Toolbox:
     tools: list[Any]
-    context: dict[str, Any] | None
+    directory: Any
+    """None if the settings name none."""
     samples: bool
+
+    def context_of(self, user: str | None) -> dict[str, Any] | None:
+        if user and self.directory is None:
+            raise UsageError(_NO_DIRECTORY)
+        return {"privileges": sorted(self.directory.privileges_of(user))} if user else None
 
     @property
     def names(self) -> list[str]:
@@ -40,10 +47,10 @@ def open_toolbox(settings: Settings, *, will_run: bool = True) -> Toolbox:
     if s.roles and not s.directory:
         raise UsageError("--roles needs --directory, which says whose roles they are.")
     if s.as_ and not (s.directory or samples):
-        raise UsageError("--as needs --directory. Sample users hold no privileges over your tools.")
+        raise UsageError(_NO_DIRECTORY)
     key = None if will_run else "unused"
     tools: list[Any] = []
-    context = None
+    directory = None
     if samples or s.directory:
         # Every directory has the same three tools, so the sample can stand in for a server's.
         stand_in = not will_run and not s.as_ and "://" in (s.directory or "")
@@ -53,7 +60,6 @@ def open_toolbox(settings: Settings, *, will_run: bool = True) -> Toolbox:
             else shipped.open_directory(s.directory, roles=s.roles)
         )
         tools += shipped.identity_tools(directory)
-        context = {"privileges": sorted(directory.privileges_of(s.as_))} if s.as_ else None
     if samples or s.docs:
         tools.append(shipped.search_tool(local_path(s.docs) if s.docs else None))
     if s.web_search:
@@ -65,7 +71,7 @@ def open_toolbox(settings: Settings, *, will_run: bool = True) -> Toolbox:
     if not s.tools:
         tools.append(shipped.calculator)
     return Toolbox(
-        [*tools, *(tool for spec in s.tools for tool in _import(spec))], context, samples
+        [*tools, *(tool for spec in s.tools for tool in _import(spec))], directory, samples
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NoReturn
@@ -19,7 +20,7 @@ from react_graph.runs import Run, Store, StoreUnavailableError, read_run
 from react_graph.views.terminal.report import STOPS, show_totals
 from react_graph.views.terminal.rows import Rows
 from react_graph.views.terminal.screen import Screen
-from react_graph.views.terminal.trace import Trace
+from react_graph.views.terminal.trace import Event, Trace
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Turn:
         """As it was last read. None for a new thread."""
         self._trace = Trace(self.screen, None if self.json else sys.stdout)
         self._steps_before = _steps_done(self.run)
+        self._is_on_a_worker = False
 
     def ask(self, runner: Runner, question: str) -> int:
         return self._go(runner, {"messages": [("user", question)]}, [])
@@ -44,6 +46,12 @@ class Turn:
         if self.run and (decided or not self.run.waiting):
             self._recap(self.run, decided)
         return self._go(runner, None, decided)
+
+    def join(self, runner: Runner, events: Iterator[Event]) -> int:
+        """Follow a run that a worker has already."""
+        if self.run:
+            self._recap(self.run, [])
+        return self._go(runner, None, [], events)
 
     def report(self) -> int:
         """Print how the run stands, and return the exit code."""
@@ -59,11 +67,15 @@ class Turn:
         show_totals(self.screen, run, limit or "Done", "yellow" if limit else "green")
         return exits.FAILED if limit else exits.DONE
 
-    def _go(self, runner: Runner, input: Any, decided: Decided) -> int:
+    def _go(
+        self, runner: Runner, input: Any, decided: Decided, joined: Iterator[Event] | None = None
+    ) -> int:
         before = self.run
         try:
+            if joined:
+                self._show(joined)
             # A call in doubt becomes a pause only once the graph has put the question.
-            if input or not before or not is_paused(before):
+            elif input or not before or not is_paused(before):
                 decided = decisions.still_waiting(decided, self._follow(runner, input).waiting)
             self._settle(runner, decided)
         except KeyboardInterrupt:
@@ -86,7 +98,7 @@ class Turn:
                 if not is_typed:
                     raise exits.UsageError(f"{faults(error)} The run still waits.") from None
                 Rows(self.screen).row("error", faults(error), "red")
-                self.run = self._read()
+                self.run, self._is_on_a_worker = self._read(), False
             decided = []
 
     def _recap(self, run: Run, decided: Decided) -> None:
@@ -106,16 +118,21 @@ class Turn:
     def _follow(self, runner: Runner, input: Any) -> Run:
         done = _steps_done(self.run) - self._steps_before
         left = self.stop_after and max(self.stop_after - done, 1)
+        return self._show(runner.follow(self.thread_id, input, left), isinstance(input, dict))
+
+    def _show(self, events: Iterator[Event], is_question: bool = False) -> Run:
         last = self.run.steps[-1] if self.run and self.run.steps else None
-        if last and isinstance(input, dict):  # A new question closes the calls that were open.
+        if last and is_question:  # A new question closes the calls that were open.
             last = replace(last, calls=())
+        self._is_on_a_worker = bool(self.settings.temporal)
         with redirect_stdout(sys.stderr):  # What a tool prints is no part of the answer.
             try:
                 self._trace.start(last)
-                for event in runner.follow(self.thread_id, input, left):
+                for event in events:
                     self._trace.show(event)
             finally:
                 self._trace.stop()
+        self._is_on_a_worker = False
         self.run = read_run(self.saver, self.thread_id)
         return self.run
 
@@ -142,7 +159,9 @@ class Turn:
                 if self.json:
                     print_json(asdict(run))
                 may_pass = isinstance(error, ModelError | StoreUnavailableError)
-                if run.steps and (may_pass or run.steps != (before.steps if before else ())):
+                if run.status == "running" and self._is_on_a_worker:
+                    hints.how_to_follow(self.screen, self.settings, self.thread_id)
+                elif run.steps and (may_pass or run.steps != (before.steps if before else ())):
                     self._paused(run, "Failed")
 
     def _abandon(self) -> NoReturn:
@@ -150,11 +169,13 @@ class Turn:
         try:
             self.screen.line()
             run = self._read()
-            if run and run.status == "running":
+            if run and run.status == "running" and not self._is_on_a_worker:
                 run = replace(run, status="interrupted")
             if run and self.json:
                 print_json(asdict(run))
-            if run and run.status != "done":
+            if self._is_on_a_worker:
+                hints.how_to_follow(self.screen, self.settings, self.thread_id)
+            elif run and run.status != "done":
                 self._paused(run, "Interrupted")
             sys.stdout.flush()
         finally:

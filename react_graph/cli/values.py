@@ -30,6 +30,13 @@ def word(value: object) -> str:
     return found
 
 
+def address(value: object) -> str:
+    """It is not repeated, since a URL in its place may hold a password."""
+    if not re.fullmatch(r"[^\s/@]+:\d+", found := word(value)):
+        raise ValueError("must look like HOST:PORT, such as localhost:7233")
+    return found
+
+
 def local_path(name: str) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for "~nobody")
 

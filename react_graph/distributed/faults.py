@@ -1,0 +1,76 @@
+"""Which faults are worth another try, and how an error crosses Temporal without its secrets."""
+
+import os
+import re
+
+import httpx
+from pydantic import ValidationError
+from temporalio.exceptions import ApplicationError
+
+from react_graph import errors
+from react_graph.graph.internals import is_invalid_resume
+from react_graph.models.faults import Fault
+from react_graph.protocol.toolset import faults
+from react_graph.runs import StoreUnavailableError
+
+_INVALID_DECISION = "InvalidDecision"
+# A subclass comes before its base.
+_OURS = (
+    errors.ConfigError,
+    errors.PromptTooLongError,
+    errors.ModelError,
+    errors.UnknownThreadError,
+    errors.ThreadBusyError,
+    StoreUnavailableError,
+    errors.StoreError,
+    errors.ReactGraphError,
+)
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_SHORTEST_SECRET = 8
+
+
+def is_transient(error: BaseException) -> bool:
+    if isinstance(error, errors.ModelError):
+        is_refusal = " refused the request: " in str(error)
+        return not is_refusal and not isinstance(error, errors.PromptTooLongError)
+    if isinstance(error, errors.ReactGraphError):
+        # A thread is busy until the lease of a stalled worker has lapsed.
+        return isinstance(error, StoreUnavailableError | errors.ThreadBusyError)
+    if isinstance(status := getattr(error, "status_code", None), int):
+        return Fault.read(getattr(error, "body", None) or str(error), status).transient
+    if isinstance(said := getattr(error, "is_retryable", None), bool):  # LangChain's errors say.
+        return said
+    if isinstance(error, ConnectionError | TimeoutError | httpx.TransportError):
+        return True
+    return error.__cause__ is not None and is_transient(error.__cause__)
+
+
+def as_failure(error: Exception) -> ApplicationError:
+    """Only our own errors keep their words, since another's may quote a key or a URL."""
+    kind = next((one.__name__ for one in _OURS if isinstance(error, one)), None)
+    if kind:
+        text = str(error)
+    elif isinstance(error, ValidationError) and is_invalid_resume(error):
+        kind, text = _INVALID_DECISION, faults(error)
+    else:
+        text = f"The run raised {type(error).__name__}. Its worker's log has the details."
+    return ApplicationError(scrubbed(text), type=kind, non_retryable=not is_transient(error))
+
+
+def as_error(failure: ApplicationError) -> Exception:
+    """What the graph would have raised in this process, as nearly as the failure tells."""
+    if failure.type == _INVALID_DECISION:
+        return ValidationError.from_exception_data(
+            "decision", [{"type": "value_error", "input": None, "ctx": {"error": failure.message}}]
+        )
+    kind = next((one for one in _OURS if one.__name__ == failure.type), errors.ReactGraphError)
+    return kind(failure.message)
+
+
+def scrubbed(text: str) -> str:
+    """One line, without a URL's credentials or the value of any variable named like a secret."""
+    secrets = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return " ".join(re.sub(r"://[^\s/]*@", "://***@", text).split())[:2000]

@@ -1,0 +1,112 @@
+"""From an input to a `Request`, and back. However often it is tried, an input is applied once."""
+
+import base64
+import uuid
+from collections.abc import Collection
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from react_graph.distributed.workflow import Request
+from react_graph.errors import ConfigError, UnknownThreadError
+from react_graph.graph.internals import RESUME
+from react_graph.protocol.toolset import digest
+from react_graph.runs import Run, Store, read_run
+from react_graph.runs.history import chains_of
+from react_graph.runs.store import busy, thread_config, unknown
+
+MAX_INPUT_BYTES = 1_000_000
+"""Temporal takes payloads of 2 MB."""
+
+OTHER_DATABASE = "The client and the workers must use the same database."
+
+_MARK = "react_graph_request"
+
+
+def new_request(
+    saver: Store,
+    thread_id: str,
+    input: Any,
+    *,
+    user: str | None = None,
+    approve: Collection[str] = (),
+    stop_after: int | None = None,
+) -> Request:
+    run = stored_run(saver, thread_id)
+    is_question = input is not None and not isinstance(input, Command)
+    if run is None and not is_question:
+        raise unknown(thread_id)
+    if run and run.status == "running":
+        raise busy(thread_id)
+    head = saver.get_tuple(thread_config(thread_id)) if run else None
+    steps = run.steps if run else ()
+    has_open_step = not is_question and steps and any(c.result is None for c in steps[-1].calls)
+    return Request(
+        id=uuid.uuid4().hex,
+        thread_id=thread_id,
+        input=None if input is None else _packed(saver, input),
+        checkpoint_id=head.checkpoint["id"] if head else None,
+        position=_position(saver, thread_id) if isinstance(input, Command) else None,
+        user=user,
+        approve=[*approve],
+        stop_at=stop_after and len(steps) - bool(has_open_step) + stop_after,
+    )
+
+
+def config_for(request: Request) -> RunnableConfig:
+    """LangGraph copies the metadata to each checkpoint, the question's own among them."""
+    return {"configurable": {"thread_id": request.thread_id}, "metadata": {_MARK: request.id}}
+
+
+def input_left(saver: Store, request: Request) -> Any:
+    """The request's input, or None if an earlier attempt applied it. Hold the thread first."""
+    thread_id, seen = request.thread_id, request.checkpoint_id
+    if seen and not saver.get_tuple(thread_config(thread_id, id_=seen)):
+        raise ConfigError(f"The worker does not find thread {thread_id!r}. {OTHER_DATABASE}")
+    if request.input is None:
+        return None
+    if request.position:
+        # Sent again, a decision could answer a later question, such as one about its own call.
+        is_applied = request.position != _position(saver, thread_id)
+    else:
+        is_applied = any(saver.list(thread_config(thread_id), filter={_MARK: request.id}, limit=1))
+    kind, data = request.input
+    return None if is_applied else saver.serde.loads_typed((kind, base64.b64decode(data)))
+
+
+def has_gone_far_enough(saver: Store, request: Request) -> bool:
+    if not request.stop_at or not (run := stored_run(saver, request.thread_id)):
+        return False
+    calls = run.steps[-1].calls if len(run.steps) >= request.stop_at else ()
+    return bool(calls) and all(call.result is not None for call in calls)
+
+
+def stored_run(saver: Store, thread_id: str) -> Run | None:
+    try:
+        return read_run(saver, thread_id)
+    except UnknownThreadError:
+        return None
+
+
+def _packed(saver: Store, input: Any) -> list[str]:
+    try:
+        kind, data = saver.serde.dumps_typed(input)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"The input cannot be stored: {error}.") from None
+    if len(data) > MAX_INPUT_BYTES:
+        raise ConfigError(
+            f"The input has {len(data):,} bytes, and a worker can be sent {MAX_INPUT_BYTES:,}."
+        )
+    return [kind, base64.b64encode(data).decode()]
+
+
+def _position(saver: Store, thread_id: str) -> str:
+    """It changes with each checkpoint, claim and result, and each answer that a task takes."""
+    found: list[tuple[object, ...]] = []
+    for *_, head in chains_of(saver, thread_id).values():
+        found.append((head.checkpoint["id"],))
+        for task_id, channel, value in head.pending_writes or ():
+            answers = len(value) if channel == RESUME and isinstance(value, list) else 0
+            found.append((task_id, channel, answers))
+    return digest(repr(sorted(found)))
