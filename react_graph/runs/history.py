@@ -1,9 +1,9 @@
 """A thread's checkpoints, read in one pass, and the messages that they add up to."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.constants import START
@@ -94,6 +94,17 @@ def as_messages(seed: Any, writes: Sequence[Any] = ()) -> list[BaseMessage]:
 def setup_of(chain: Chain) -> Setup | None:
     found = (setup for saved in reversed(chain) for setup in written(saved, "react_graph_setup"))
     return next(found, None)
+
+
+def closing_replies(chain: Chain) -> Iterator[str | None]:
+    """The ids of the model's messages with which a turn ended in an answer."""
+    latest = None
+    for saved in chain:
+        for value in written(saved, "messages"):
+            for message in value if isinstance(value, list) else ():
+                latest = message.id if isinstance(message, AIMessage) else latest
+        if "answered" in written(saved, "stop_reason"):
+            yield latest
 
 
 def last_question(messages: Sequence[BaseMessage]) -> str:

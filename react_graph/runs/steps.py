@@ -1,7 +1,7 @@
 """From messages to the steps that a person reads."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
@@ -28,12 +28,19 @@ def exchanges(messages: Sequence[BaseMessage]) -> list[tuple[list[str], AIMessag
     return found
 
 
-def steps_in(messages: Sequence[BaseMessage]) -> tuple[Step, ...]:
-    return tuple(_step(number, *parts) for number, parts in enumerate(exchanges(messages), 1))
+def steps_in(
+    messages: Sequence[BaseMessage], closing: Collection[str | None] = ()
+) -> tuple[Step, ...]:
+    """`closing` has the ids of the replies that ended a turn: see `history.closing_replies`."""
+    return tuple(
+        _step(number, said, reply, results, reply.id in closing)
+        for number, (said, reply, results) in enumerate(exchanges(messages), 1)
+    )
 
 
-def _step(number: int, said: list[str], reply: AIMessage, results: Results) -> Step:
+def _step(number: int, said: list[str], reply: AIMessage, results: Results, closes: bool) -> Step:
     note, text = note_of(reply), str(reply.text)
+    returned = "\n".join(result.text for result in results.values()) if closes else None
     usage: Any = reply.usage_metadata or {}
     decisions = note.get("decisions", {})
     return Step(
@@ -44,7 +51,7 @@ def _step(number: int, said: list[str], reply: AIMessage, results: Results) -> S
             _call(call, results.get(str(call["id"])), decisions.get(str(call["id"])))
             for call in reply.tool_calls
         ),
-        answer=None if reply.tool_calls else text,
+        answer=returned if reply.tool_calls else text,
         raw=note.get("raw", ""),
         reasoning=note.get("reasoning", ""),
         rejected=tuple(note.get("rejected", ())),

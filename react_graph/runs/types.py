@@ -35,6 +35,7 @@ class Step:
     thought: str = ""
     calls: tuple[CallRecord, ...] = ()
     answer: str | None = None
+    """The model's, or the results of `return_direct` calls once they have ended the turn."""
     raw: str = ""
     reasoning: str = ""
     rejected: tuple[Attempt, ...] = ()

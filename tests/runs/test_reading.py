@@ -3,6 +3,7 @@ from dataclasses import asdict
 
 import pytest
 from langchain_core.messages import RemoveMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
@@ -60,6 +61,16 @@ def test_a_finished_run_shows_each_step(saver, nest):
     assert run.setup["tools"] == ["look", "pay", "confirm"]
     assert (summary.question, summary.steps, summary.stop_reason) == ("How much?", 1, "answered")
     assert summary.tokens == run.tokens == sum(s.input_tokens + s.output_tokens for s in run.steps)
+
+
+def test_a_direct_return_is_its_steps_answer_after_later_turns_too(saver, nest):
+    direct = tool(return_direct=True, description="Look.")(sample.look)
+    graph = nest([call("look", item="tea"), answer("Bye.")], [direct])
+    graph.invoke(ask(), on("t"))
+    graph.invoke(ask("Thanks."), on("t"))
+    assert [step.answer for step in read_run(saver, "t").steps] == ["tea costs 5", "Bye."]
+    then = read_run(saver, "t", step=1)
+    assert (then.status, then.answer, then.stop_reason) == ("done", "tea costs 5", "answered")
 
 
 def test_the_list_is_newest_first(saver):

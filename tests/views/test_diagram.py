@@ -54,6 +54,12 @@ def test_each_format_shows_counts_and_where_a_run_stands(format):
         assert re.search(pattern, text)
 
 
+def test_a_stored_run_alone_gives_the_same_picture_as_its_graph():
+    thread = Thread(calls(call("pay", amount=1))).send()
+    assert draw_run(thread.run).mermaid() == draw(thread.graph, thread.run).mermaid()
+    assert "pay (approval)" in draw_run(thread.run).mermaid()
+
+
 def test_a_node_added_to_the_graph_is_drawn():
     builder = Thread().graph.builder
     builder.edges.remove(("finish", "__end__"))

@@ -30,13 +30,7 @@ CASES = {
     "a crash after a review": ([calls(PAY, call("crash"))], ["q", decide("approve")]),
     "a doubt that was settled": ([calls(call("crash")), ANSWER], ["q", None, decide("reject")]),
     "a direct return": ([DIRECT], ["q"]),
-    "a direct return, then a question": pytest.param(
-        [DIRECT, ANSWER],
-        ["q", "other"],
-        marks=pytest.mark.xfail(
-            reason="Its step has no answer, like one left at think.", strict=True
-        ),
-    ),
+    "a direct return, then a question": ([DIRECT, ANSWER], ["q", "other"]),
     "bad replies": (["{", "{", "{"], ["q"]),
     "a failure at once": ([DOWN], ["q"]),
     "a failure after a step": ([TWO, DOWN], ["q"]),

@@ -79,7 +79,7 @@ def draw_run(run: Run) -> Diagram:
 
 
 def picture_of_run(run: Run) -> Picture:
-    """A run does not record which tools need approval, so none is marked."""
     called = [call.name for step in run.steps for call in step.calls]
     tools = dict.fromkeys([*(run.setup["tools"] if run.setup else ()), *called])
-    return picture_of(create_react_graph(ScriptedModel([])).get_graph(), tools, (), run)
+    approve = run.setup["approve"] if run.setup else ()
+    return picture_of(create_react_graph(ScriptedModel([])).get_graph(), tools, approve, run)

@@ -52,12 +52,14 @@ def _step(screen: Screen, step: Step, *, whole: bool) -> None:
     if step.thought:
         rows.row("thought", step.thought)
     rows.calls(step.calls)
-    if step.answer is not None:
+    if step.answer is not None and not step.calls:
         rows.row("answer", step.answer)
     rows.cost(step)
     for call in step.calls:
         if call.result is not None:
             rows.result(call, step.calls)
+    if step.answer is not None and step.calls:
+        rows.row("answer", step.answer)
 
 
 def _ending(screen: Screen, run: Run) -> None:
@@ -68,7 +70,7 @@ def _ending(screen: Screen, run: Run) -> None:
         rows.row("question", run.question, "bold")
     if run.status != "done" or run.stop_reason in STOPS or not answered:
         screen.line()
-    if run.answer is not None and not answered:  # A `return_direct` tool gave it.
+    if run.answer is not None and not answered:  # Returned directly, under durability="exit".
         rows.row("answer", run.answer)
     if run.stop_reason in STOPS:
         rows.row("limit", f"{STOPS[run.stop_reason]}.")
