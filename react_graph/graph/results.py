@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
@@ -74,7 +75,7 @@ def recorded(
         "call": agent.digest(call),
         "result": digest(whole if isinstance(whole, str) else _fingerprint(whole)),
     }
-    before = earlier(history, note["call"], this_turn=True)
+    before = earlier(agent, history, note["call"], this_turn=True)
     if before.get("result") == note["result"]:
         note["seen"] = before.get("seen", 1) + 1
     content, was_cut = _bounded(whole, agent.limits.max_result_chars)
@@ -86,16 +87,27 @@ def recorded(
     return result.model_copy(update={**update, "response_metadata": noted(result, note)})
 
 
-def earlier(history: Sequence[BaseMessage], call: str, *, this_turn: bool) -> Note:
+def earlier(agent: Agent, history: Sequence[BaseMessage], call: str, *, this_turn: bool) -> Note:
     """The note on the latest result of a call with this digest. Empty if there is none."""
     for message in reversed(history):
         note: Note | None = message.response_metadata.get(NOTE)
         if note is None:
             if this_turn and message.type == "human":
                 break
-        elif note.get("call") == call and note.get("outcome") not in ("refused", "not_run"):
+        elif "call" in note:
+            if note["call"] == call and note.get("outcome") not in ("refused", "not_run"):
+                return note
+        elif "outcome" in note and _digest_behind(agent, history, message) == call:
             return note
     return {}
+
+
+def _digest_behind(agent: Agent, history: Sequence[BaseMessage], result: Any) -> str | None:
+    """For a result that a fork wrote. A digest needs the tool's defaults, which a fork lacks."""
+    before = takewhile(lambda message: message is not result, history)
+    calls = (call for message in before for call in getattr(message, "tool_calls", ()))
+    answered = [call for call in calls if call["id"] == result.tool_call_id]
+    return agent.digest(answered[-1]) if answered else None
 
 
 def _fingerprint(blocks: list[Any]) -> str:

@@ -82,7 +82,7 @@ def answer(agent: Agent, question: Question, verdict: Verdict) -> ToolMessage | 
 
 
 def _outcome_unknown(agent: Agent, messages: Sequence[BaseMessage], call: ToolCall) -> bool:
-    before = results.earlier(messages, agent.digest(call), this_turn=False)
+    before = results.earlier(agent, messages, agent.digest(call), this_turn=False)
     return before.get("outcome") == "unknown"
 
 

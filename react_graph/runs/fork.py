@@ -18,9 +18,7 @@ from react_graph.graph import journal
 from react_graph.graph.internals import NULL_TASK_ID, TASKS, Saver
 from react_graph.graph.results import UNKNOWN
 from react_graph.graph.state import State, new_progress
-from react_graph.protocol.decision import Call
-from react_graph.protocol.record import NOTE, Note, last_step, note_of
-from react_graph.protocol.toolset import Toolset
+from react_graph.protocol.record import NOTE, last_step, note_of
 from react_graph.runs import history
 from react_graph.runs.history import Chain, values_of
 from react_graph.runs.internals import CONTROL_WRITES, TRIGGER
@@ -133,14 +131,13 @@ def _edited(
 
 def _unknown(call: ToolCall) -> ToolMessage:
     """The original may have made the call, or may yet."""
-    note: Note = {"call": Toolset().digest(Call(call["name"], call["args"]))}
     return ToolMessage(
         f"The run was forked before this call had a result. {UNKNOWN}",
         id=str(uuid.uuid4()),
         name=call["name"],
         tool_call_id=call["id"],
         status="error",
-        response_metadata={NOTE: {**note, "outcome": "unknown"}},
+        response_metadata={NOTE: {"outcome": "unknown"}},
     )
 
 

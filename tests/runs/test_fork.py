@@ -194,3 +194,11 @@ def test_only_a_known_thread_of_ours_can_be_forked(saver):
         fork_run(saver, "parent", step=1)
     with pytest.raises(UnknownThreadError):
         fork_run(saver, "nope", step=1)
+
+
+@pytest.mark.parametrize("repeat", [call("pay"), call("pay", amount=1)])
+def test_a_call_that_the_fork_closed_waits_even_if_it_spelt_out_a_default(saver, repeat):
+    sample.crash(graph_of(saver, call("pay", amount=1), shop=Shop(crashes=1)), ask())
+    graph = graph_of(saver, repeat, shop=(shop := Shop()))
+    out = graph.invoke(None, on(fork_run(saver, "t", step=1)))
+    assert (waiting(out), shop.paid) == ([("pay", "unknown_outcome")], {})
