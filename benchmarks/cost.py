@@ -2,30 +2,37 @@
 
     python -m benchmarks.cost
 
-Every contender uses a stock `SqliteSaver`, a scripted model and a tool with side effects that
-returns 1 KB. The floor is an empty three-node cycle that stores each step before the next.
+The agents have a scripted model and a tool with side effects that returns 1 KB. Two floors store
+each node's work before the next, as react-graph must. One is an empty cycle of three nodes. The
+other calls the model and the tool in that cycle, and parses, checks and claims nothing.
+It fails if react-graph misses a target on either saver.
 """
 
+import gc
 import itertools
 import os
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any, TypedDict
 
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Send
 
-from react_graph import Limits, create_react_graph
+from react_graph import Limits, create_react_graph, open_checkpointer
+from react_graph.graph.state import Input
 from react_graph.testing import ScriptedModel
 
 ROUNDS = {10: 25, 300: 3}
 TARGETS = {10: 1.25, 300: 0.6}
 STORED_TARGET = 1 / 30
+QUESTION = {"messages": [("user", "Go.")]}
 
 Run = Callable[[Any], object]
 
@@ -52,23 +59,41 @@ def ours(steps: int, saver: Any) -> Run:
     graph = create_react_graph(
         model, [fetch], limits=Limits(max_steps=steps + 1), checkpointer=saver
     )
-    return lambda config: graph.invoke({"messages": [("user", "Go.")]}, config)
+    return lambda config: graph.invoke(QUESTION, config)
 
 
-def stock(steps: int, saver: Any) -> Run:
+def _native(steps: int) -> ScriptedModel:
     def call(page: int) -> dict[str, Any]:
         calls = [{"name": "fetch", "args": {"page": page}, "id": f"call_{page}"}]
         return {"content": "Next.", "tool_calls": calls}
 
-    graph = create_agent(_script(steps, call, {"content": "ok"}), [fetch], checkpointer=saver)
-    return lambda config: graph.invoke({"messages": [("user", "Go.")]}, config)
+    return _script(steps, call, {"content": "ok"})
+
+
+def stock(steps: int, saver: Any) -> Run:
+    graph = create_agent(_native(steps), [fetch], checkpointer=saver)
+    return lambda config: graph.invoke(QUESTION, config)
+
+
+def bare(steps: int, saver: Any) -> Run:
+    model, fetcher = _native(steps), tool(fetch)
+
+    def route(state: Input) -> Any:
+        return [Send("act", call) for call in state["messages"][-1].tool_calls] or END
+
+    builder = StateGraph(Input).add_edge(START, "think").add_conditional_edges("think", route)
+    builder.add_node("think", lambda state: {"messages": [model.invoke(state["messages"])]})
+    builder.add_node("act", lambda call: {"messages": [fetcher.invoke(call)]})
+    builder.add_node("observe", lambda state: None)
+    graph = builder.add_edge("act", "observe").add_edge("observe", "think").compile(saver)
+    return lambda config: graph.invoke(QUESTION, config, durability="sync")
 
 
 class _Count(TypedDict):
     n: int
 
 
-def floor(steps: int, saver: Any) -> Run:
+def empty(steps: int, saver: Any) -> Run:
     builder = StateGraph(_Count).add_edge(START, "a")
     builder.add_node("a", lambda state: {"n": state["n"] + 1})
     builder.add_sequence([("b", lambda state: None), ("c", lambda state: None)]).add_edge("c", "a")
@@ -77,39 +102,58 @@ def floor(steps: int, saver: Any) -> Run:
     return lambda config: graph.invoke({"n": 0}, config, durability="sync")
 
 
-def once(build: Callable[[int, Any], Run], steps: int) -> tuple[float, int]:
+CONTENDERS = {
+    "`create_agent`": (stock, SqliteSaver.from_conn_string),
+    "react-graph": (ours, SqliteSaver.from_conn_string),
+    "react-graph, `open_checkpointer`": (ours, open_checkpointer),
+    "floor: model and tool": (bare, SqliteSaver.from_conn_string),
+    "floor: empty nodes": (empty, SqliteSaver.from_conn_string),
+}
+
+
+def once(name: str, steps: int) -> tuple[float, int]:
     """Milliseconds of CPU a step, on all threads, and the bytes stored."""
+    build, open_saver = CONTENDERS[name]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "runs.db")
-        with SqliteSaver.from_conn_string(str(file)) as saver:
+        with open_saver(str(file)) as saver:
             saver.setup()
-            run, started = build(steps, saver), time.process_time()
+            run = build(steps, saver)
+            gc.collect()  # Or one contender would pay for another's garbage.
+            started = time.process_time()
             run({"configurable": {"thread_id": "t"}})
             spent = time.process_time() - started
         return 1000 * spent / steps, file.stat().st_size
 
 
+def compare(steps: int, rounds: int) -> dict[str, tuple[float, float]]:
+    """The medians. The contenders take turns, so that a change in load falls on all alike."""
+    samples = [[once(name, steps) for name in CONTENDERS] for _ in range(rounds)]
+    return {
+        name: (median(ms for ms, _ in own), median(size for _, size in own))
+        for name, own in zip(CONTENDERS, zip(*samples, strict=True), strict=True)
+    }
+
+
 def main() -> int:
     os.environ["LANGSMITH_TRACING"] = "false"
-    contenders = {"react-graph": ours, "`create_agent`": stock, "floor": floor}
-    print(
-        "| Steps | Agent | CPU ms a step | Ratio | Stored KB | Ratio |\n|---|---|---|---|---|---|"
-    )
-    met, stored = True, {}
+    print("| Steps | Agent | CPU ms a step | Ratio | Stored KB | Ratio |")
+    print("|---|---|---|---|---|---|")
+    own, missed = [name for name, (build, _) in CONTENDERS.items() if build is ours], []
     for steps, rounds in ROUNDS.items():
-        # In turns, so that a change in the machine's load falls on all alike.
-        samples = [[once(build, steps) for build in contenders.values()] for _ in range(rounds)]
-        cpu = [statistics.median(one[i][0] for one in samples) for i in range(len(contenders))]
-        sizes = [size for _, size in samples[0]]
-        for name, ms, size in zip(contenders, cpu, sizes, strict=True):
-            figures = f"{ms:.1f} | {ms / cpu[1]:.2f} | {size / 1000:,.0f} | {size / sizes[1]:.3f}"
-            print(f"| {steps} | {name} | {figures} |", flush=True)
-        met &= cpu[0] / cpu[1] <= TARGETS[steps]
-        stored[steps] = sizes
-    ms, size = once(ours, 3_000)
-    print(f"| 3,000 | react-graph | {ms:.1f} | | {size / 1000:,.0f} | |")
-    print(f"\nFrom 300 to 3,000 steps, stored bytes grow {size / stored[300][0]:.1f} times.")
-    return int(not met or stored[300][0] / stored[300][1] > STORED_TARGET)
+        found = compare(steps, rounds)
+        their_ms, their_size = found["`create_agent`"]
+        for name, (ms, size) in found.items():
+            row = f"{ms:.1f} | {ms / their_ms:.2f} | {size / 1000:,.0f} | {size / their_size:.3f}"
+            print(f"| {steps} | {name} | {row} |", flush=True)
+        slow = (name for name in own if found[name][0] > TARGETS[steps] * their_ms)
+        missed += [f"{name}: CPU at {steps} steps" for name in slow]
+    missed += [f"{name}: bytes" for name in own if found[name][1] > STORED_TARGET * their_size]
+    ms, size = once(own[-1], 3_000)
+    print(f"| 3,000 | {own[-1]} | {ms:.1f} | | {size / 1000:,.0f} | |")
+    print(f"\nFrom 300 to 3,000 steps, stored bytes grow {size / found[own[-1]][1]:.1f} times.")
+    print(f"Targets missed: {'; '.join(missed) or 'none'}.")
+    return int(bool(missed))
 
 
 if __name__ == "__main__":

@@ -39,8 +39,7 @@ AGAIN = 0.3
 """The chance that a resumed run is killed too."""
 
 # A fresh interpreter would spend seconds on imports for each kill.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["benchmarks.kills"])
+_FORK = multiprocessing.get_context("fork")
 
 
 @dataclass(frozen=True)
@@ -127,10 +126,10 @@ def _child(job: Job, report: Connection) -> None:
     asyncio.run(_work(job, report))
 
 
-def _run(job: Job, kill_after: float | None) -> tuple[list[str], float]:
+def _run(job: Job, kill_after: float | None, processes: Any) -> tuple[list[str], float]:
     """What the process reported, and how long it worked."""
-    reports, report = _PROCESSES.Pipe(duplex=False)
-    process = _PROCESSES.Process(target=_child, args=(job, report))
+    reports, report = processes.Pipe(duplex=False)
+    process = processes.Process(target=_child, args=(job, report))
     process.start()
     report.close()
     said = [reports.recv()]
@@ -138,10 +137,11 @@ def _run(job: Job, kill_after: float | None) -> tuple[list[str], float]:
     process.join(60 if kill_after is None else kill_after)
     process.kill()
     process.join()
+    seconds = time.monotonic() - started
     with contextlib.suppress(EOFError):
         while True:
             said.append(reports.recv())
-    return said, time.monotonic() - started
+    return said + ["failed"] * (process.exitcode > 0), seconds
 
 
 @contextlib.contextmanager
@@ -151,18 +151,18 @@ def _fresh(job: Job) -> Iterator[Job]:
         yield replace(job, ledger=ledger, thread=uuid.uuid4().hex)
 
 
-def measure(kind: Job, kills: int, chance: random.Random) -> Counter[str]:
-    """Only a kill that lands before the job's end counts."""
+def measure(kind: Job, kills: int, chance: random.Random, processes: Any = _FORK) -> Counter[str]:
+    """Only a kill that lands before the job's end counts. A job that raises is lost."""
     with _fresh(kind) as job:
-        _, duration = _run(job, None)
+        _, duration = _run(job, None, processes)
     counts: Counter[str] = Counter()
     while counts["kills"] < kills:
         with _fresh(kind) as job:
             for round_ in itertools.count():
                 is_killed = counts["kills"] < kills and (not round_ or chance.random() < AGAIN)
-                said, _ = _run(job, chance.uniform(0, duration) if is_killed else None)
+                said, _ = _run(job, chance.uniform(0, duration) if is_killed else None, processes)
                 counts["in doubt"] += said.count("in doubt")
-                if "done" in said or not is_killed:
+                if "done" in said or "failed" in said or not is_killed:
                     break
                 counts["kills"] += 1
             entries = job.entries()
@@ -175,6 +175,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=500, help="for each agent")
     kills, chance, faults = parser.parse_args().kills, random.Random(0), 0
+    if kills < 4 or kills % 4:
+        parser.error("--kills must be a multiple of 4, as there are four ways to call an agent")
     os.environ["LANGSMITH_TRACING"] = "false"
     print("| Agent | Called as | Kills | Silent repeats | Runs lost | Calls put to a person |")
     print("|---|---|---|---|---|---|")

@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
+from langchain_core.tools.base import _get_runnable_config_param as config_parameter
 from langgraph._internal import _constants as constants
 from langgraph._internal._config import ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -17,7 +18,7 @@ from langgraph.pregel._messages import _messages_delta_reducer as reduce_message
 from langgraph.pregel._write import ChannelWrite, ChannelWriteTupleEntry
 from langgraph.types import Command
 
-__all__ = ["ensure_config", "is_invalid_resume", "reduce_messages"]
+__all__ = ["config_parameter", "ensure_config", "is_invalid_resume", "reduce_messages"]
 
 ERROR = constants.ERROR
 INTERRUPT = constants.INTERRUPT

@@ -120,11 +120,13 @@ def _returning_json(tool: BaseTool) -> BaseTool:
 
 
 def _like(method: Callable[..., Any]) -> Callable[[Any], Any]:
-    """LangChain inspects the signature on every call, which is cheap once it is stored."""
+    """LangChain works out the signature and the type hints on every call, unless they are ready."""
 
     def decorate(wrapper: Any) -> Any:
         functools.update_wrapper(wrapper, method)
         wrapper.__signature__ = inspect.signature(method)
+        config = internals.config_parameter(method)  # The only hint that it looks for.
+        wrapper.__annotations__ = {config: RunnableConfig} if config else {}
         return wrapper
 
     return decorate

@@ -11,6 +11,10 @@ import pytest
 from react_graph import open_checkpointer
 from react_graph.errors import StoreError, ThreadBusyError
 from react_graph.runs import StoreUnavailableError, list_runs, read_run
+from tests.graph.conftest import run  # noqa: F401
+from tests.graph.test_approval import *  # noqa: F403
+from tests.graph.test_crashes import *  # noqa: F403
+from tests.graph.test_kills import *  # noqa: F403
 from tests.integration.postgres import PASSWORD, database, postgres  # noqa: F401
 from tests.runs import children
 from tests.runs.conftest import saver  # noqa: F401

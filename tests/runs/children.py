@@ -14,7 +14,7 @@ from tests.runs.sample import finish, on
 from tests.script import answer, ask, call, scripted
 
 context = multiprocessing.get_context("forkserver")
-context.set_forkserver_preload([__name__])
+context.set_forkserver_preload([__name__, "benchmarks.kills"])
 
 
 @contextmanager
