@@ -11,7 +11,7 @@ from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.types import Command
 
 from react_graph.errors import ConfigError
-from react_graph.graph import internals, turns
+from react_graph.graph import internals, journal, turns
 from react_graph.graph.agent import Agent
 from react_graph.graph.lease import Lease
 from react_graph.waiting import AWAITING, BLOCKING, Waiter, complete
@@ -86,7 +86,8 @@ class ReactGraph(CompiledStateGraph[Any, Any, Any, Any]):
         # A claim is worth nothing unless the step that made the call was stored first.
         if (options.get("durability") or internals.inherited_durability(config)) != "exit":
             options["durability"] = "sync"
-            if namespace:
-                await turns.await_parents(wait, saver, config)
+            # Were our checkpoints ahead of a parent's, a crash would orphan them.
+            for parent in journal.checkpoints_above(config) if namespace else ():
+                await journal.once_stored(wait, saver, parent)
 
         return await turns.begin(self, self.agent, wait, saver, config, input), given

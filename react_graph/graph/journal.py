@@ -4,6 +4,7 @@ LangGraph stores a task's writes when the task ends. A mark is stored at once, u
 its own, which LangGraph ignores.
 """
 
+import time
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,10 +13,14 @@ from typing import Literal, Self, TypedDict
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, PendingWrite
 
+from react_graph.errors import StoreError
 from react_graph.graph import internals
 from react_graph.waiting import Waiter
 
 CHANNEL = "react_graph_mark"
+
+STORE_WAIT = 30
+"""Seconds for a graph to store the checkpoint that it stands on."""
 
 Kind = Literal["claimed", "released", "asked"]
 
@@ -68,6 +73,18 @@ def checkpoints_above(config: RunnableConfig) -> list[RunnableConfig]:
     ]
 
 
+async def once_stored(
+    wait: Waiter, saver: internals.Saver, checkpoint: RunnableConfig
+) -> CheckpointTuple:
+    """LangGraph may start a step while its checkpoint is still being stored."""
+    deadline = time.monotonic() + STORE_WAIT
+    while not (saved := await wait(saver.get_tuple, saver.aget_tuple, checkpoint)):
+        if time.monotonic() > deadline:
+            raise StoreError(f"The step's checkpoint was not stored in {STORE_WAIT} seconds.")
+        await wait.sleep(0.005)
+    return saved
+
+
 @dataclass
 class Journal:
     """One subject's marks, as seen from a running node."""
@@ -86,6 +103,9 @@ class Journal:
             return None
         checkpoints = checkpoints_above(config)
         saved = await wait(saver.get_tuple, saver.aget_tuple, checkpoints[-1])
+        # Even under "sync", a resume by checkpoint id stores its copy in the background.
+        if not saved and internals.inherited_durability(config) == "sync":
+            saved = await once_stored(wait, saver, checkpoints[-1])
         marks = await read_marks(wait, saver, saved)
         return cls(wait, saver, checkpoints, subject, marks.get(subject, []))
 

@@ -1,6 +1,5 @@
 """What happens before a run's first node: check the input, and settle what the last run left."""
 
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,16 +9,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.constants import END
 
-from react_graph.errors import ConfigError, StoreError, UnknownThreadError
+from react_graph.errors import ConfigError, UnknownThreadError
 from react_graph.graph import internals, results
 from react_graph.graph.agent import Agent
-from react_graph.graph.journal import checkpoints_above, may_have_run, read_marks
+from react_graph.graph.journal import may_have_run, read_marks
 from react_graph.graph.state import check_format, new_progress
 from react_graph.protocol.record import unanswered
 from react_graph.waiting import Waiter
-
-PARENT_WAIT = 30
-"""Seconds for an enclosing graph to store the checkpoint that it stands on."""
 
 
 def messages_in(input: Any) -> list[BaseMessage]:
@@ -102,16 +98,6 @@ async def _settled(
         for call in unanswered([*state.values["messages"], *(m for m in given if m.type == "tool")])
     ]
     return {**input, "messages": [*closing, *given]}
-
-
-async def await_parents(wait: Waiter, saver: internals.Saver, config: RunnableConfig) -> None:
-    """A parent stores checkpoints in the background. Were ours ahead, a crash would orphan them."""
-    deadline = time.monotonic() + PARENT_WAIT
-    for checkpoint in checkpoints_above(config):
-        while not await wait(saver.get_tuple, saver.aget_tuple, checkpoint):
-            if time.monotonic() > deadline:
-                raise StoreError(f"The parent graph stored no checkpoint in {PARENT_WAIT} seconds.")
-            await wait.sleep(0.005)
 
 
 def _is_blank(message: BaseMessage) -> bool:

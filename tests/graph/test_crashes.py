@@ -1,6 +1,7 @@
 """A `Crash` stops a run with no result stored, as a kill does. test_kills.py has real kills."""
 
 import threading
+import time
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
@@ -156,5 +157,12 @@ def test_a_new_message_keeps_finished_results_and_closes_the_rest(run, half_done
 
 
 def test_resuming_by_checkpoint_id_repeats_nothing_silently(run, half_done):
+    put = half_done.checkpointer.put
+
+    def late(*args):
+        time.sleep(0.1)  # LangGraph copies the checkpoint in the background, and runs on.
+        return put(*args)
+
+    half_done.checkpointer.put = late
     out = run(half_done, None, half_done.get_state(THREAD).config)
     assert ("pay", "in_doubt") in waiting(out)

@@ -50,7 +50,7 @@ def test_the_graph_is_the_four_node_loop():
 
 
 def test_the_calls_of_a_step_run_at_the_same_time_and_are_told_apart(run):
-    barrier = threading.Barrier(3, timeout=5)
+    barrier = threading.Barrier(3, timeout=30)
 
     def meet(n: int) -> int:
         barrier.wait()

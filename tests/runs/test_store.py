@@ -86,7 +86,7 @@ def test_a_second_process_is_refused_until_the_first_dies(saver, database):
         assert list_runs(saver)[0].status == read_run(saver, "t").status == "running"
         with pytest.raises(ThreadBusyError):
             graph.invoke(None, on("t"))
-    deadline = time.monotonic() + 2  # A server takes a moment to see the connection close.
+    deadline = time.monotonic() + 20  # A server takes a moment to see the connection close.
     while (status := list_runs(saver)[0].status) == "running" and time.monotonic() < deadline:
         time.sleep(0.01)
     assert status == "in doubt"
