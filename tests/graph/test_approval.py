@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -167,6 +168,14 @@ def slow(ran):
     release.set()
 
 
+def once_there_are(count, ran):
+    """On a busy machine, a call can time out before its first line has run."""
+    deadline = time.monotonic() + 30
+    while len(ran) < count and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return ran
+
+
 def test_after_a_timeout_the_identical_call_waits_for_a_person(run, saver, slow, ran):
     again = call("wire", amount=5.0, rush=False)
     replies = [call("wire", amount=5), again, answer(), again, answer()]
@@ -176,12 +185,13 @@ def test_after_a_timeout_the_identical_call_waits_for_a_person(run, saver, slow,
     assert "Outcome unknown" in texts(out)[0]
     assert waiting(out) == [("wire", "unknown_outcome")]
     run(graph, decide("reject"), THREAD)
-    assert (waiting(run(graph, ask("Again."), THREAD)), ran) == ([("wire", "unknown_outcome")], [5])
+    assert waiting(run(graph, ask("Again."), THREAD)) == [("wire", "unknown_outcome")]
+    assert once_there_are(1, ran) == [5]
     run(graph, decide("approve"), THREAD)
-    assert ran == [5, 5]
+    assert once_there_are(2, ran) == [5, 5]
 
 
 def test_with_nobody_to_ask_the_repeat_is_refused(slow, ran):
     _, graph = scripted([call("wire", amount=5), call("wire", amount=5), answer()], [slow])
     out = graph.invoke(ask())
-    assert ("not run again" in texts(out)[1], ran) == (True, [5])
+    assert ("not run again" in texts(out)[1], once_there_are(1, ran)) == (True, [5])

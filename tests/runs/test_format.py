@@ -2,13 +2,15 @@ import shutil
 
 import ormsgpack
 import pytest
+from langchain_core.messages import BaseMessage
+from langgraph.types import Interrupt, Send
 from pydantic import BaseModel
 
 from react_graph import open_checkpointer
 from react_graph.graph.state import FORMAT
 from react_graph.runs import fork_run, list_runs, read_run
 from tests.runs import sample
-from tests.runs.make_fixtures import FIXTURES
+from tests.runs.make_fixtures import FIXTURES, MAKERS
 from tests.runs.sample import Shop, graph_of, on
 from tests.script import answer, ask, decide, texts, waiting
 
@@ -45,6 +47,36 @@ def test_a_database_in_doubt_asks_before_it_repeats(fixture):
         assert waiting(graph.invoke(None, on("t"))) == [("pay", "in_doubt")]
         assert graph.invoke(decide("reject"), on("t"))["answer"] == "done"
         assert not shop.paid
+
+
+def paths_in(value, path=()):
+    """Where a stored value holds something, and of what type. Ids as keys all count as one."""
+    if isinstance(value, BaseMessage):
+        value = {value.type: [value.additional_kwargs, value.response_metadata]}
+    elif isinstance(value, Send):
+        value = {value.node: value.arg}
+    elif isinstance(value, Interrupt):
+        value = value.value
+    if isinstance(value, dict):
+        parts = [("id" if path[-1:] == ("review",) else key, one) for key, one in value.items()]
+    elif isinstance(value, list | tuple):
+        parts = [("item", one) for one in value]
+    else:
+        return {(*path, type(value).__name__)}
+    return {path}.union(*(paths_in(one, (*path, key)) for key, one in parts))
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_what_is_stored_today_has_the_shape_of_this_formats_fixtures(saver, tmp_path, name):
+    def shape(store):
+        history = [*store.list(on("t"))]
+        writes = [{key: value} for saved in history for _, key, value in saved.pending_writes]
+        return paths_in([*writes, *(saved.checkpoint["channel_values"] for saved in history)])
+
+    MAKERS[name](saver)
+    source = FIXTURES / f"format-{FORMAT}" / f"{name}.sqlite"
+    with open_checkpointer(shutil.copyfile(source, tmp_path / "copy.db")) as kept:
+        assert shape(saver) == shape(kept)
 
 
 def test_only_messages_and_langgraphs_own_types_are_stored(saver):
