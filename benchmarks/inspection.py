@@ -1,9 +1,10 @@
-"""Listing and reading stored runs: python benchmarks/inspection.py [postgresql://...]
+"""Listing and reading stored runs: python -m benchmarks.inspection [postgresql://...]
 
 It uses SQLite, or else the empty Postgres database that is named. Each figure is the best of three.
 It fails if reading a run, or its stored size, grows much faster than its steps.
 """
 
+import io
 import sys
 import tempfile
 import time
@@ -18,6 +19,8 @@ from react_graph import Limits, create_react_graph, open_checkpointer
 from react_graph.runs import Store, fork_run, list_runs, prune_runs, read_run
 from react_graph.runs.store import thread_config
 from react_graph.testing import ScriptedModel
+from react_graph.views.terminal.report import show_run, show_runs
+from react_graph.views.terminal.screen import Screen
 
 THREADS = 10_000
 MOST_GROWTH = 20
@@ -49,21 +52,29 @@ def run(store: Store, thread_id: str, pages: range, **options: Any) -> None:
 
 
 class Seconds(NamedTuple):
-    wall: float
     cpu: float
     """This process's. A server's is not counted."""
+    wall: float
 
     def __str__(self) -> str:
-        return f"{self.wall:.2f} s ({self.cpu:.2f} CPU)"
+        return f"{self.cpu:.2f} s CPU ({self.wall:.2f} wall)"
 
 
 def best(action: Callable[[], object]) -> Seconds:
     def once() -> Seconds:
         wall, cpu = time.perf_counter(), time.process_time()
         action()
-        return Seconds(time.perf_counter() - wall, time.process_time() - cpu)
+        return Seconds(time.process_time() - cpu, time.perf_counter() - wall)
 
     return min(once() for _ in range(3))
+
+
+def show(store: Store, thread_id: str) -> None:
+    show_run(Screen(io.StringIO()), read_run(store, thread_id))
+
+
+def runs(store: Store, limit: int | None) -> None:
+    show_runs(Screen(io.StringIO()), list_runs(store, limit=limit))
 
 
 def long_runs(store: Store) -> bool:
@@ -71,17 +82,17 @@ def long_runs(store: Store) -> bool:
     for steps in (300, 3000):
         run(store, thread_id := f"long-{steps}", range(steps))
         assert len(read_run(store, thread_id).steps) == steps + 1
-        whole = best(partial(read_run, store, thread_id))
+        whole = best(partial(show, store, thread_id))
         earlier = best(partial(read_run, store, thread_id, step=steps - 1))
         fork = best(partial(fork_run, store, thread_id, step=steps))
         size = prune_runs(store, thread_ids=[thread_id], dry_run=True).bytes_freed
-        found.append((whole.wall, earlier.wall, size))
+        found.append((whole.cpu, earlier.cpu, size))
         print(
-            f"{steps:>5} steps: read {whole}, an earlier step {earlier}, "
+            f"{steps:>5} steps: show {whole}, an earlier step {earlier}, "
             f"fork {fork}, stored {size / 1e6:.1f} MB"
         )
     growth = [large / small for small, large in zip(*found, strict=True)]
-    print("growth: read {:.1f}, an earlier step {:.1f}, stored {:.1f}".format(*growth))
+    print("growth: show {:.1f}, an earlier step {:.1f}, stored {:.1f}".format(*growth))
     return max(growth) < MOST_GROWTH
 
 
@@ -108,8 +119,8 @@ def many_threads(store: Store) -> None:
                         inside.put_writes(config, [(channel, value)], task_id)
         statuses = Counter(summary.status for summary in list_runs(store))
         assert statuses == {status: THREADS}, statuses
-        every, some = best(partial(list_runs, store)), best(partial(list_runs, store, limit=20))
-        print(f"{THREADS:,} threads, {status}: list {every}, the newest 20 {some}")
+        every, some = best(partial(runs, store, None)), best(partial(runs, store, 50))
+        print(f"{THREADS:,} threads, {status}: runs {some}, all of them {every}")
 
 
 if __name__ == "__main__":
