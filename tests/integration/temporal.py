@@ -1,10 +1,10 @@
 """Temporal's development server, on loopback. `.ci/install-services` installs it."""
 
 import os
+import select
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -31,11 +31,12 @@ class Temporal:
             stdout=subprocess.PIPE,
             text=True,
         )
-        deadline = time.monotonic() + 60
-        while self.address not in self.process.stdout.readline():  # It is printed once it serves.
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.__exit__()
-                raise RuntimeError("Temporal's server did not start.")
+        # It prints nothing until it serves.
+        if not select.select([self.process.stdout], [], [], 90)[0] or not self.process.stdout.read(
+            1
+        ):
+            self.__exit__()
+            raise RuntimeError("Temporal's server did not start.")
         return self
 
     def __exit__(self, *_):

@@ -79,9 +79,14 @@ class Site:
 
 
 @pytest.fixture
-async def site(temporal, database, tmp_path):
+def address(temporal):
+    return temporal.address
+
+
+@pytest.fixture
+async def site(address, database, tmp_path):
     with open_checkpointer(database) as saver:
-        site = Site(temporal.address, database, tmp_path, await connect(temporal.address), saver)
+        site = Site(address, database, tmp_path, await connect(address), saver)
         yield site
         site.release()
         for child in site.children:

@@ -24,7 +24,7 @@ from react_graph.errors import (
 )
 from tests.integration.postgres import PASSWORD, database, postgres  # noqa: F401
 from tests.integration.temporal import no_temporal_settings, temporal  # noqa: F401
-from tests.integration.temporal_site import site, until  # noqa: F401
+from tests.integration.temporal_site import address, site, until  # noqa: F401
 from tests.integration.temporal_worker import payer
 from tests.script import answer, ask, call, decide, scripted
 from tests.test_docs import ROOT, run_examples

@@ -9,7 +9,7 @@ from react_graph.distributed import cancel_run
 from react_graph.runs import read_run
 from tests.integration.postgres import database, postgres  # noqa: F401
 from tests.integration.temporal import no_temporal_settings, temporal  # noqa: F401
-from tests.integration.temporal_site import site, until  # noqa: F401
+from tests.integration.temporal_site import address, site, until  # noqa: F401
 from tests.integration.temporal_worker import events, payer
 from tests.script import ask, decide
 
