@@ -10,6 +10,7 @@ that is there twice was repeated silently.
 import argparse
 import asyncio
 import contextlib
+import gc
 import itertools
 import multiprocessing
 import os
@@ -171,6 +172,15 @@ def measure(kind: Job, kills: int, chance: random.Random, processes: Any = _FORK
     return counts
 
 
+def _warm_up(kind: Job) -> None:
+    """Do the first run's imports and caching here, or most kills would land in them."""
+    reports, report = _FORK.Pipe(duplex=False)
+    with reports, report, _fresh(kind) as job:
+        _child(job, report)
+    gc.collect()
+    gc.freeze()  # Or each child's collector would copy every page.
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=500, help="for each agent")
@@ -181,7 +191,8 @@ def main() -> int:
     print("| Agent | Called as | Kills | Silent repeats | Runs lost | Calls put to a person |")
     print("|---|---|---|---|---|---|")
     for ours, nested, is_async in itertools.product([True, False], [False, True], [False, True]):
-        counts = measure(Job(ours, is_async, nested), kills // 4, chance)
+        _warm_up(kind := Job(ours, is_async, nested))
+        counts = measure(kind, kills // 4, chance)
         how = ("`ainvoke`" if is_async else "`invoke`") + (", subgraph" if nested else "")
         figures = (counts[name] for name in ("kills", "repeats", "lost", "in doubt"))
         row = ["react-graph" if ours else "`create_agent`", how, *map(str, figures)]
