@@ -55,13 +55,9 @@ def resume(args: Namespace, settings: Settings) -> int:
     with ExitStack() as stack:
         if settings.temporal:
             saver, workers = stack.enter_context(_on_workers(settings, create=False))
-            is_on_a_worker = workers.is_running(args.thread)
         else:
-            saver, workers, is_on_a_worker = (
-                stack.enter_context(store.opened(settings)),
-                None,
-                False,
-            )
+            saver, workers = stack.enter_context(store.opened(settings)), None
+        is_on_a_worker = workers and workers.is_running(args.thread)
         turn = Turn(settings, saver, args.thread, screen, args.json, args.stop_after)
         if workers and is_on_a_worker:
             if given or args.stop_after:

@@ -40,8 +40,10 @@ async def connect(address: str, *, namespace: str | None = None) -> Client:
     try:
         return await Client.connect(**options)
     except (RuntimeError, ValueError) as error:
-        how = "with" if options.get("tls") else "without"
         cause = _cause(str(error))
+        if re.search("code: (Unauthenticated|PermissionDenied)", str(error)):
+            raise _refused(address, cause) from None
+        how = "with" if options.get("tls") else "without"
         raise TemporalError(f"Cannot reach Temporal at {address} {how} TLS: {cause}.") from None
 
 
@@ -51,16 +53,22 @@ def temporal_faults(client: Client) -> Iterator[None]:
     try:
         yield
     except RPCError as error:
-        where = f"Temporal at {client.service_client.config.target_host}"
-        said = scrubbed(error.message).rstrip(".")
+        address = client.service_client.config.target_host
+        where, said = f"Temporal at {address}", scrubbed(error.message).rstrip(".")
         if error.status in _REFUSALS:
-            raise ConfigError(f"{where} refused access: {said}. Check TEMPORAL_API_KEY.") from None
+            raise _refused(address, said) from None
         if error.status == RPCStatusCode.NOT_FOUND and said.lower().startswith("namespace"):
             raise ConfigError(f"{where} has no namespace {client.namespace!r}.") from None
         raise TemporalError(f"A request to {where} failed: {said}.") from None
 
 
+def _refused(address: str, said: str) -> ConfigError:
+    return ConfigError(f"Temporal at {address} refused access: {said}. Check TEMPORAL_API_KEY.")
+
+
 def _cause(text: str) -> str:
     """The SDK gives a nest of Rust values, of which the last message says the most."""
+    if fault := re.search(r"InvalidCertificate\((\w+)", text):
+        return f"its certificate is not trusted ({fault[1]})"
     messages = re.findall(r'(?:message|error): "?([^"{}]+)', text)
     return scrubbed(messages[-1] if messages else text).rstrip(". ")[:300]

@@ -72,6 +72,8 @@ class Stretches:
         graph, context = self.prepare(request, input)
         graph = copy.copy(graph)
         graph.checkpointer = _already_held(self.saver)
+        if request.stop_at:  # Else a node's update comes only once the next node is under way.
+            graph.stream_eager = True
         return graph, input, context
 
     async def _until_stopped(

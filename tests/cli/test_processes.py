@@ -68,10 +68,11 @@ def imported_by(*commands):
     return done.stderr.split()
 
 
-def test_help_imports_no_langchain():
+def test_help_imports_no_langchain_or_temporal():
     modules = imported_by(["--help"], ["run", "--help"], ["--version"])
     assert "react_graph.cli.parser" in modules
-    assert not [name for name in modules if name.startswith(("langchain", "langgraph", "pydantic"))]
+    heavy = ("langchain", "langgraph", "pydantic", "temporalio", "psycopg")
+    assert not [name for name in modules if name.startswith(heavy)]
 
 
 def test_runs_and_show_import_no_model_library_and_no_tools(cli, serve):

@@ -145,7 +145,7 @@ async def test_other_faults_fail_at_once_and_no_secret_enters_the_history(site, 
 
 
 async def test_the_context_is_made_on_the_worker_from_the_user(site):
-    def whose(runtime: ToolRuntime) -> str:
+    def whose(runtime: ToolRuntime[dict]) -> str:
         return f"{runtime.context['user']} {runtime.context['key']}"
 
     graph = scripted([call("whose"), answer()], [whose], checkpointer=site.saver)[1]
