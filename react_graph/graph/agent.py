@@ -48,7 +48,7 @@ class Agent:
             return self.toolset
         if hidden not in self._subsets:
             specs = [spec for spec in self.toolset.specs if spec.name not in hidden]
-            self._subsets[hidden] = Toolset(specs, self.toolset.with_effects)
+            self._subsets[hidden] = self.toolset.only(specs)
         return self._subsets[hidden]
 
     def digest(self, call: ToolCall) -> str:

@@ -17,9 +17,9 @@ from react_graph.models.exchange import Exchange, Request, raw_text
 from react_graph.models.faults import is_overflow
 from react_graph.models.inner import Inner
 from react_graph.models.narration import Narration
-from react_graph.protocol.decision import BadReply, Decision
+from react_graph.protocol.decision import BadReply, Decision, Redirect
 from react_graph.protocol.record import NOTE, THOUGHT, Attempt, Candidate, Note, thought_of
-from react_graph.protocol.transcript import joined
+from react_graph.protocol.transcript import said
 from react_graph.protocol.window import Cut, tokens
 from react_graph.protocol.writing import write_json
 from react_graph.waiting import Waiter
@@ -56,17 +56,18 @@ class Asking:
         self._rejected: list[Attempt] = []
         self._candidates: list[Candidate] = []
         self._prose: str | None = None
+        self._redirected = False
         self._usage: UsageMetadata | None = None
         self._started = time.monotonic()
         self._narration = Narration()
 
     async def run(self, *, live: bool) -> AsyncGenerator[AIMessage, None]:
         """Yield chunks if `live`, and last of all the whole message."""
-        model = self._exchange.model
-        streams = live and self._samples == 1 and model.can_stream(self._wait)
+        streams = live and self._samples == 1 and self._exchange.model.can_stream(self._wait)
         self._fit()
         retries = self._retries
         while True:
+            model, self._redirected = self._exchange.model, False
             try:
                 if streams:
                     async with contextlib.aclosing(self._stream(model)) as chunks:
@@ -87,6 +88,8 @@ class Asking:
                     yield self._narration.rest(message)
                 yield message
                 return
+            if self._redirected:  # The guide bounds these itself.
+                continue
             if not retries:
                 raise BadRepliesError(self._rejected, self._usage or {}, self._prose)
             retries -= 1
@@ -95,7 +98,7 @@ class Asking:
         prompt = self._exchange.prompt(self._cut.apply(self._request.messages))
         if self._request.tools and not self._request.menu.tools:
             example = self._exchange.answer_example
-            prompt = _said(prompt, f"Call no more tools. Reply now with {example}.")
+            prompt = said(prompt, f"Call no more tools. Reply now with {example}.")
         return prompt + self._correction
 
     def _fit(self) -> None:
@@ -149,6 +152,9 @@ class Asking:
 
     def _reject(self, raw: str, fault: BadReply) -> None:
         self._rejected.append({"raw": raw[:RAW_KEPT], "fault": str(fault)})
+        if isinstance(fault, Redirect):
+            self._redirected, self._correction = True, []
+            return
         self._prose = fault.prose
         # Only the latest mistake is shown, so that asking again does not fill the window.
         self._correction = [
@@ -175,7 +181,7 @@ class Asking:
     async def _break_tie(self, tied: list[Reading]) -> Reading:
         self._correction = []
         ballot = deepthink.ballot([write_json(reading.decision) for reading in tied])
-        reply = await self._exchange.plain.invoke(self._wait, _said(self._prompt(), ballot))
+        reply = await self._exchange.plain.invoke(self._wait, said(self._prompt(), ballot))
         self._spent(reply)
         # A model that keeps to the program writes its choice out instead of numbering it.
         with contextlib.suppress(BadReply):
@@ -226,10 +232,3 @@ class Asking:
             ToolCall(name=call.name, args=call.args, id=id_, type="tool_call")
             for call, id_ in zip(calls, ids, strict=False)
         ]
-
-
-def _said(prompt: list[BaseMessage], text: str) -> list[BaseMessage]:
-    """Add words from the user's side, keeping the roles alternating."""
-    if prompt and prompt[-1].type == "human":
-        return [*prompt[:-1], joined(prompt[-1], text)]
-    return [*prompt, HumanMessage(text)]

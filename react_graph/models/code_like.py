@@ -15,6 +15,7 @@ from pydantic import Field, model_validator
 from react_graph.errors import ConfigError
 from react_graph.models.asking import Asking
 from react_graph.models.exchange import Exchange, Native, Request, Written
+from react_graph.models.guided import Guided
 from react_graph.models.inner import Inner
 from react_graph.protocol.decision import Menu
 from react_graph.protocol.dialects import DIALECTS, DialectName
@@ -38,6 +39,8 @@ class CodeLikeChatModel(BaseChatModel):
     dialect: DialectName = "json"
     thoughts: bool = True
     """Whether the model is asked for a thought before each step."""
+    guided: bool = False
+    """Whether each step offers only the likely tools. It needs a model from `load_model`."""
     max_retries: int = Field(default=2, ge=0)
     """How often a bad reply is asked for again."""
     deepthink: int = Field(default=1, ge=1, le=MAX_DEEPTHINK)
@@ -202,10 +205,11 @@ class CodeLikeChatModel(BaseChatModel):
         system = [*itertools.takewhile(lambda message: message.type == "system", messages)]
         instructions = "\n\n".join(message.text for message in system)
         request = Request(instructions, messages[len(system) :], tools, answer, menu)
+        guided = self.guided and inner.takes_constraint and callable_ and may_answer
         exchange: Exchange = (
             Native(request, inner)
             if self.dialect == "native"
-            else Written(request, inner, DIALECTS[self.dialect])
+            else (Guided if guided else Written)(request, inner, DIALECTS[self.dialect])
         )
         return Asking(
             wait,

@@ -27,6 +27,7 @@ def load_model(
     timeout: float | None = None,
     context_window: int | None = None,
     dialect: Literal["json", "python", "native"] | None = None,
+    guided: bool | None = None,
 ) -> "CodeLikeChatModel":
     """Load `local`, `local:FILE.gguf` or `PROVIDER:NAME`. Nothing is sent or started yet.
 
@@ -69,6 +70,7 @@ def load_model(
         model=model,
         dialect=dialect or preset.dialect,
         thoughts=preset.thoughts,
+        guided=preset.guided if guided is None else guided,
         context_window=context_window,
     )
 

@@ -30,6 +30,7 @@ class Preset:
     timeout: float = 300
     dialect: Literal["json", "python"] = "json"
     thoughts: bool = True
+    guided: bool = False
 
 
 _ROWS = (
@@ -92,6 +93,7 @@ LOCAL = replace(
     timeout=900,
     dialect="python",
     thoughts=False,
+    guided=True,
 )
 
 

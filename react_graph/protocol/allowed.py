@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from react_graph.protocol.check import check_answer
 from react_graph.protocol.decision import BadReply, Call
 from react_graph.protocol.record import note_of, per_message
-from react_graph.protocol.spec import Schema, Source, ToolSpec
+from react_graph.protocol.spec import ANY_TOOL, Schema, Source, ToolSpec
 from react_graph.protocol.walk import inline
 from react_graph.protocol.words import holds_whole, id_like, phrases
 
@@ -30,7 +30,7 @@ class Allowed:
         """Raise BadReply if the call holds an invented value."""
         for name, source in tool.comes_from.items():
             default = tool.parameters["properties"][name].get("default")
-            given = [value for value in _scalars(call.args.get(name)) if value != default]
+            given = [value for value in scalars(call.args.get(name)) if value != default]
             returned = {_text(value) for value in self._returned(source)} if given else ()
             for value in given:
                 text = _text(value)
@@ -58,7 +58,7 @@ class Allowed:
 
     def _returned(self, source: Source) -> Iterator[Any]:
         for message in self._messages:
-            if message.name == source.tool and message.type == "tool":
+            if source.tool in (message.name, ANY_TOOL) and message.type == "tool":
                 found = _fields(message)
                 if source.field not in found:
                     found[source.field] = field_values(message, source.field)
@@ -85,12 +85,12 @@ def field_values(result: BaseMessage, field: str) -> list[Any]:
         except (ValueError, RecursionError):
             continue
         for key in field.split("."):
-            level = [node[key] for node in _nodes(level) if isinstance(node, dict) and key in node]
-        found += _scalars(level)
+            level = [node[key] for node in nodes(level) if isinstance(node, dict) and key in node]
+        found += scalars(level)
     return [*dict.fromkeys(found)]
 
 
-def _nodes(data: Any) -> Iterator[Any]:
+def nodes(data: Any) -> Iterator[Any]:
     pending = [data]
     while pending:
         yield (node := pending.pop())
@@ -98,8 +98,8 @@ def _nodes(data: Any) -> Iterator[Any]:
             pending += reversed(node.values() if isinstance(node, dict) else node)
 
 
-def _scalars(data: Any) -> list[Any]:
-    return [node for node in _nodes(data) if isinstance(node, str | int | float)]
+def scalars(data: Any) -> list[Any]:
+    return [node for node in nodes(data) if isinstance(node, str | int | float)]
 
 
 def _text(value: Any) -> str:

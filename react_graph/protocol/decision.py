@@ -44,3 +44,7 @@ class BadReply(Exception):
         super().__init__(fault)
         self.prose = prose
         """The reply without its reasoning, when it was whole, plain prose."""
+
+
+class Redirect(BadReply):
+    """A readable reply that the guide turns down. The next menu differs, so nothing is said."""

@@ -54,8 +54,15 @@ def metadata_of(tool: Any) -> dict[str, Any]:
     }
 
 
+def is_read_only(tool: Any) -> bool:
+    return _hinted(tool, "readOnlyHint", "read_only_hint")
+
+
 def has_effects(tool: Any) -> bool:
+    return not is_read_only(tool) and not _hinted(tool, "idempotentHint", "idempotent_hint")
+
+
+def _hinted(tool: Any, *names: str) -> bool:
     metadata = metadata_of(tool)
     hints = {**metadata.get("mcp", {}).get("tool", {}).get("annotations", {}), **metadata}
-    names = ("readOnlyHint", "idempotentHint", "read_only_hint", "idempotent_hint")
-    return not any(hints.get(name) is True for name in names)
+    return any(hints.get(name) is True for name in names)

@@ -11,18 +11,24 @@ from pydantic import TypeAdapter, ValidationError
 
 from react_graph.protocol import convert
 from react_graph.protocol.decision import BadReply, Call
-from react_graph.protocol.declare import has_effects
+from react_graph.protocol.declare import has_effects, is_read_only
 from react_graph.protocol.spec import Schema, ToolSpec
 
 
 class Toolset(list[dict[str, Any]]):
     """Tools in OpenAI's form, which tracers expect, with the specs that the protocol reads."""
 
-    def __init__(self, specs: Sequence[ToolSpec] = (), with_effects: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        specs: Sequence[ToolSpec] = (),
+        with_effects: Collection[str] = (),
+        read_only: Collection[str] = (),
+    ) -> None:
         super().__init__(openai_tool(s.name, s.description, s.parameters) for s in specs)
         self.specs = tuple(specs)
         self.by_name = {spec.name: spec for spec in specs}
         self.with_effects = frozenset(with_effects)
+        self.read_only = frozenset(read_only)
 
     @classmethod
     def of(cls, tools: Iterable[Any]) -> "Toolset":
@@ -32,7 +38,14 @@ class Toolset(list[dict[str, Any]]):
         specs = convert.tool_specs(given)
         # A bare schema or class describes data, and may well be asked for twice.
         runnable = [(s, t) for s, t in zip(specs, given, strict=True) if _can_run(t)]
-        return cls(specs, [spec.name for spec, tool in runnable if has_effects(tool)])
+        return cls(
+            specs,
+            [spec.name for spec, tool in runnable if has_effects(tool)],
+            [spec.name for spec, tool in runnable if is_read_only(tool)],
+        )
+
+    def only(self, specs: Sequence[ToolSpec]) -> "Toolset":
+        return Toolset(specs, self.with_effects, self.read_only)
 
     def digest(self, call: Call) -> str:
         """The same for identical calls, whether or not they spell out their defaults."""

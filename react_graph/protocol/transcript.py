@@ -88,6 +88,13 @@ def joined(message: BaseMessage, more: Content) -> BaseMessage:
     return message.model_copy(update={"content": [*_blocks(message.content), *_blocks(more)]})
 
 
+def said(prompt: list[BaseMessage], text: str) -> list[BaseMessage]:
+    """Add words from the user's side, keeping the roles alternating."""
+    if prompt and prompt[-1].type == "human":
+        return [*prompt[:-1], joined(prompt[-1], text)]
+    return [*prompt, HumanMessage(text)]
+
+
 def _labelled(label: str, content: Content) -> Content:
     """Text stays one string, which every server takes. Images and files stay blocks."""
     blocks = _blocks(content)

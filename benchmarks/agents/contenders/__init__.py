@@ -35,6 +35,7 @@ PEERS = {
     "forge": Contender("Forge, prompt mode", "forge", apart=True),
 }
 ABLATIONS = {
+    "unguided": Contender("no guide", "ours", {"guided": False}),
     "json": Contender("json dialect", "ours", {"dialect": "json"}),
     "no-constraint": Contender("no constraint", "ours", {"constraint": False}),
     "no-comes-from": Contender("no comes_from", "ours", {"comes_from": False}),

@@ -73,7 +73,7 @@ RELEASES = {
 
 
 def ensure_weights(
-    release: Release = RELEASES["1.7B"], quantisation: str = "Q4_0", *, say: Say
+    release: Release = RELEASES["1.7B"], quantisation: str = "Q8_0", *, say: Say
 ) -> Path:
     """Return the cached GGUF file, downloading and converting it first if need be."""
     if quantisation not in SIZE_RATIOS:

@@ -1,0 +1,51 @@
+"""Numbers in text, and whether a question asks for arithmetic on them."""
+
+import itertools
+import re
+import unicodedata
+
+from react_graph.protocol.allowed import MAX_OFFERED
+from react_graph.protocol.guide.cues import stems
+from react_graph.protocol.guide.turn import Turn
+
+_DIGITS = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?"
+_AMOUNT = re.compile(rf"(?<![A-Za-z\d_#.])(?<![A-Za-z\d][-:/])(?>{_DIGITS})(?![-:/]?\d|_)")
+_OPERATIONS = frozenset(stems("total sum altogether combined difference average"))
+_UNITS = frozenset({0, 1, 2, 7, 12, 24, 52, 60, 100, 365, 1000})
+"""Numbers that conversions and percentages need."""
+
+
+def amounts(text: str) -> set[float]:
+    """Not the digits of an id, a date or a time."""
+    found = _AMOUNT.findall(unicodedata.normalize("NFKC", text))
+    return {float(number.replace(",", "")) for number in found}
+
+
+def numbers(text: str) -> list[float]:
+    found = re.findall(_DIGITS, unicodedata.normalize("NFKC", text))
+    return [float(number.replace(",", "")) for number in found]
+
+
+def asks_for_arithmetic(turn: Turn) -> bool:
+    """The question names an operation, or has an amount that no call took as a whole value."""
+    taken = {
+        n for made in turn.made for v in made.values if len(v.split()) == 1 for n in numbers(v)
+    }
+    return bool(amounts(turn.question) - taken or _OPERATIONS & {*stems(turn.question)})
+
+
+def strays(expression: str, turn: Turn) -> bool:
+    """Whether it has a number that nobody gave, or leaves out those that the question gave."""
+    operands, asked = {*numbers(expression)}, amounts(turn.question)
+    return bool(operands - {*numbers(turn.known)} - _UNITS or (asked and not asked & operands))
+
+
+def expressions(turn: Turn) -> list[str]:
+    """Each operation on two amounts, one of them from the question if it has any."""
+    given = amounts(" ".join(made.result.text for made in turn.made) or turn.known)
+    asked = amounts(turn.question)
+    if len(asked or given) * len(given | asked) * 8 > MAX_OFFERED:
+        return []
+    pairs = ({a, b} for a in asked or given for b in given | asked if a != b)
+    ordered = {each for pair in pairs for each in itertools.permutations(pair)}
+    return [f"{a:.15g} {sign} {b:.15g}" for a, b in sorted(ordered) for sign in "+-*/"]

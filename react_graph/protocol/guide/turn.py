@@ -1,0 +1,95 @@
+"""What has happened since the user last spoke."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from react_graph.protocol.allowed import field_values, nodes, scalars
+from react_graph.protocol.decision import Call
+from react_graph.protocol.record import last_step
+from react_graph.protocol.spec import ANY_TOOL, Source
+from react_graph.protocol.words import holds_whole
+
+
+@dataclass(frozen=True)
+class Made:
+    call: Call
+    result: ToolMessage
+
+    @cached_property
+    def data(self) -> Any:
+        try:
+            return json.loads(self.result.text)
+        except (ValueError, RecursionError):
+            return self.result.text
+
+    @property
+    def found(self) -> bool:
+        return not self.failed and bool(scalars(self.data))
+
+    @property
+    def failed(self) -> bool:
+        return self.result.status == "error"
+
+    @property
+    def values(self) -> list[str]:
+        return [*map(str, scalars(self.call.args))]
+
+    @property
+    def refused(self) -> bool:
+        """An error that quotes an argument is about that argument. Any other may pass."""
+        return self.failed and any(holds_whole(self.result.text, value) for value in self.values)
+
+    def is_quoted_in(self, answer: str) -> bool:
+        """Whether the answer has a number or a word that this result brought."""
+        asked = {*self.values}
+        told = [str(value) for value in scalars(self.data) if str(value) not in asked]
+        codes = [key for node in nodes(self.data) if isinstance(node, dict) for key in node]
+        words = " ".join([*told, *(key for key in codes if not key.isidentifier())]).split()
+        return any(holds_whole(answer.replace(",", ""), word.strip(".,")) for word in words)
+
+
+class Turn:
+    def __init__(self, messages: Sequence[BaseMessage]) -> None:
+        asked = [n for n, message in enumerate(messages) if message.type == "human"]
+        self.questions = [messages[n].text for n in asked]
+        self.question = self.questions[-1] if asked else ""
+        self.made = [*_made(messages[asked[-1] if asked else 0 :])]
+        self.found = any(made.found for made in self.made)
+        latest = {id(result) for result in last_step(messages)[1]}
+        self.latest = [made for made in self.made if id(made.result) in latest]
+        self._messages = messages
+
+    @cached_property
+    def known(self) -> str:
+        """All that the user and the tools have said in the thread."""
+        return "\n".join(message.text for message in self._messages if message.type != "ai")
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """The names of the fields that this turn's results hold."""
+        found = (node for made in self.made for node in nodes(made.data))
+        return {key for node in found if isinstance(node, dict) for key in node}
+
+    def tried(self, tool: str) -> list[Made]:
+        return [made for made in self.made if made.call.name == tool]
+
+    def succeeded(self, tool: str) -> bool:
+        return any(not made.failed for made in self.tried(tool))
+
+    def returned(self, source: Source) -> list[Any]:
+        results = (made.result for made in self.made if source.tool in (made.call.name, ANY_TOOL))
+        return [value for result in results for value in field_values(result, source.field)]
+
+
+def _made(messages: Sequence[BaseMessage]) -> Iterator[Made]:
+    calls: dict[str | None, Call] = {}
+    for message in messages:
+        if isinstance(message, AIMessage):
+            calls |= {call["id"]: Call(call["name"], call["args"]) for call in message.tool_calls}
+        elif isinstance(message, ToolMessage) and message.tool_call_id in calls:
+            yield Made(calls[message.tool_call_id], message)
