@@ -48,7 +48,7 @@ def identity_tools(
     directory = source if isinstance(source, Directory) else open_directory(source, roles=roles)
 
     def get_user(user: _Text) -> UserResult:
-        """Find a user by username, id, email or full name. Gives details such as their department."""
+        """Find a user by username, id, email or full name. Gives details such as department."""
         found = directory.user(user)
         own = {"user_id": found.id, "username": found.username, "name": found.name}
         result: dict[str, Any] = {k: v for k, v in (own | {"email": found.email}).items() if v}
