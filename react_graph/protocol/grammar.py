@@ -106,7 +106,7 @@ class _Rules:
 
     def answer(self, menu: Menu) -> str:
         if menu.answer_schema is None:
-            return "string"
+            return self._rule(r'"\"" char+ "\""')
         return self._value(self._enter(shapes.tree(menu.answer_schema)))
 
     def tool(self, spec: ToolSpec) -> str:

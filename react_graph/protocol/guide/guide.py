@@ -3,17 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
 
 from langchain_core.messages import BaseMessage
 
-from react_graph.protocol.allowed import Allowed, scalars
+from react_graph.protocol.allowed import Allowed, nodes, scalars
 from react_graph.protocol.decision import Call, Decision, Menu, Redirect
 from react_graph.protocol.guide.choices import pinned
 from react_graph.protocol.guide.cues import is_calculator, stems
 from react_graph.protocol.guide.numbers import amounts, expressions, numbers, strays
-from react_graph.protocol.guide.plan import LISTING, Offer, Plan
-from react_graph.protocol.guide.turn import Turn
+from react_graph.protocol.guide.plan import Offer, Plan
+from react_graph.protocol.guide.sequels import LISTING
+from react_graph.protocol.guide.turn import Made, Turn
 from react_graph.protocol.toolset import Toolset
 from react_graph.protocol.words import holds_whole
 
@@ -22,6 +22,7 @@ MAX_REDIRECTS = 4
 
 _ASK = "Question: {}"
 _QUOTE = "Using only the results above, and their exact words, answer this in one sentence: {}"
+_DONE = "Tell the user what you have done."
 _NOT_FOUND = "Nothing was found. Tell the user that you could not find it."
 
 
@@ -30,8 +31,18 @@ class Guide:
         self._turn, self._tools, self._whole = Turn(messages), tools, menu
         self._plan = Plan(self._turn, tools, Allowed(messages))
         self._offers = [offer for offer in self._plan.offers() if offer.tools]
-        self._ask = _ASK if self._turn.found else _NOT_FOUND
+        self._ask = self._first_ask()
         self._redirects, self._pinned = 0, False
+
+    def _first_ask(self) -> str:
+        turn = self._turn
+        if turn.latest and all(made.failed for made in turn.latest) and not turn.latest[-1].refused:
+            return _ASK
+        if any(not made.failed and made.call.name in self._plan.acting for made in turn.latest):
+            return _ASK if turn.question.rstrip().endswith(("?", "？")) else _DONE
+        if not turn.found:
+            return _NOT_FOUND
+        return _QUOTE if self._plan.calculated() else _ASK
 
     @property
     def menu(self) -> Menu:
@@ -63,13 +74,13 @@ class Guide:
         if self._redirects > MAX_REDIRECTS:  # The server does not keep to the constraint.
             return decision
         self._drop(distinct[0].name)
-        self._redirect(f"{distinct[0].name} was not run: {self._fault(distinct[0])}.")
+        raise self._redirect(f"{distinct[0].name} was not run: {self._fault(distinct[0])}.")
 
-    def _redirect(self, reason: str) -> NoReturn:
+    def _redirect(self, reason: str) -> Redirect:
         self._redirects += 1
         if self._redirects > MAX_REDIRECTS:
             self._offers = []
-        raise Redirect(reason)
+        return Redirect(reason)
 
     def _drop(self, name: str) -> None:
         left = (replace(o, tools=[t for t in o.tools if t.name != name]) for o in self._offers)
@@ -107,7 +118,17 @@ class Guide:
             and not (plan.calculated() or self._redirects)
         ):
             self._offers = [Offer(plan.calculators)]
-            self._redirect(f"The answer has {min(guessed):.15g}, which no result holds.")
-        if self._ask == _ASK and not any(made.is_quoted_in(answer) for made in turn.latest):
+            raise self._redirect(f"The answer has {min(guessed):.15g}, which no result holds.")
+        wanted = [made for made in turn.latest if made.found and plan.is_cued(made.call.name)]
+        if wanted and self._ask == _ASK and not any(_quotes(answer, made) for made in wanted):
             self._offers, self._ask = [], _QUOTE
-            self._redirect("The answer holds nothing from the latest results.")
+            raise self._redirect("The answer holds nothing from the latest results.")
+
+
+def _quotes(answer: str, made: Made) -> bool:
+    """Whether the answer has a number or a word that this result brought."""
+    keys = [key for node in nodes(made.data) if isinstance(node, dict) for key in node]
+    values = [value for value in map(str, scalars(made.data)) if value not in made.values]
+    told = " ".join([*values, *(key for key in keys if not key.isidentifier())])
+    words = {word.strip(".,") for word in told.split()}
+    return bool(amounts(answer) & amounts(told)) or any(holds_whole(answer, w) for w in words)

@@ -8,15 +8,14 @@ from react_graph.protocol.allowed import Allowed
 from react_graph.protocol.guide.choices import choices_of, linked, pinned
 from react_graph.protocol.guide.cues import Cue, cued, head, is_calculator, only_reads, stems
 from react_graph.protocol.guide.numbers import asks_for_arithmetic
-from react_graph.protocol.guide.turn import Made, Turn
+from react_graph.protocol.guide.sequels import again, next_listed
+from react_graph.protocol.guide.turn import Turn
 from react_graph.protocol.spec import ToolSpec
 from react_graph.protocol.toolset import Toolset
-from react_graph.protocol.words import holds_whole, phrases
+from react_graph.protocol.words import holds_whole
 
 MAX_FOLLOWED = 4
 """Up to this many ids from one turn's results are each followed. Of more, the model picks one."""
-
-LISTING = r"(?:[,，、&和与]|\band\b|\bor\b)"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Plan:
         self._specs = {tool.name: linked(tool) for tool in tools.specs if not is_calculator(tool)}
         narrowed = filter(None, map(allowed.narrow, self._specs.values()))
         self._callable = {tool.name: tool for tool in narrowed}
-        self._acting = {
+        self.acting = {
             name
             for name, tool in self._specs.items()
             if name not in tools.read_only and not only_reads(tool)
@@ -42,8 +41,11 @@ class Plan:
 
     def offers(self) -> Iterator[Offer]:
         turn = self._turn
-        yield Offer([*filter(None, map(self._again, turn.latest))])
-        yield Offer(self._named(made.call.name for made in turn.latest if self._lists_more(made)))
+        for sequel in (again, next_listed):
+            calls = (made for made in turn.latest if made.call.name in self._callable)
+            calls = (made for made in calls if made.failed or made.call.name not in self.acting)
+            tools = (sequel(self._callable[made.call.name], made, turn) for made in calls)
+            yield Offer([*filter(None, tools)][-1:])
         route = [tool for name in self._wanted() for tool in self._route(name)]
         yield Offer([*filter(self._has_its_id, route)])
         yield Offer(route)
@@ -61,36 +63,15 @@ class Plan:
     def calculated(self) -> bool:
         return any(self._turn.succeeded(tool.name) for tool in self.calculators)
 
+    def is_cued(self, name: str) -> bool:
+        return name in self._wanted()
+
     def _named(self, names: Iterable[str]) -> list[ToolSpec]:
         return [*filter(None, map(self._callable.get, names))]
 
     def _harmless(self) -> list[str]:
         """A tool that acts is offered later in a turn only if the question points to it."""
-        return [name for name in self._specs if name not in self._acting]
-
-    def _again(self, made: Made) -> ToolSpec | None:
-        """A failed call once more: as it was, or in the user's own words if those were blamed."""
-        tool, question = self._callable.get(made.call.name), self._turn.question
-        failures = [other for other in self._turn.tried(made.call.name) if other.failed]
-        if not tool or failures != [made]:
-            return None
-        if not made.refused:
-            return pinned(tool, {name: [value] for name, value in made.call.args.items()})
-        shorter = {
-            name: parts
-            for name, value in made.call.args.items()
-            if isinstance(value, str) and not holds_whole(question, value)
-            if (parts := [part for part in phrases(question) if holds_whole(value, part)])
-        }
-        return pinned(tool, shorter) if shorter else None
-
-    def _lists_more(self, made: Made) -> bool:
-        """Whether the call took one of several things that the question lists or compares."""
-        used = tuple(value.casefold() for other in self._turn.made for value in other.values)
-        link = rf"(?:'s)?(?:\s*{LISTING}|.*\bthan\b)\s*(?:and )?"
-        patterns = (rf"{re.escape(value.casefold())}{link}(\S.*)" for value in made.values if value)
-        rests = filter(None, (re.search(p, self._turn.question.casefold()) for p in patterns))
-        return made.call.name not in self._acting and any(not r[1].startswith(used) for r in rests)
+        return [name for name in self._specs if name not in self.acting]
 
     def _wanted(self) -> list[str]:
         """For each word, the tools that say the most about it. One of them is enough."""
@@ -107,7 +88,7 @@ class Plan:
 
     def _best(self, cues: Mapping[str, Cue]) -> list[str]:
         best = [name for name, cue in cues.items() if cue == max(cues.values())]
-        return [name for name in best if name not in self._acting] or best
+        return [name for name in best if name not in self.acting] or best
 
     def _sources(self, name: str) -> list[str]:
         """Every tool that the values of this one come from, nearest first."""
@@ -122,10 +103,15 @@ class Plan:
         turn, names = self._turn, [goal, *self._sources(goal)]
         if followed := [*filter(None, map(self._followed, names))]:
             return followed[-1:]
-        untried = self._named(name for name in names if not turn.tried(name))
-        if turn.succeeded(goal):
+        if turn.succeeded(goal) or any(not _is_number(*made.values) for made in turn.tried(goal)):
             return []
-        return [*filter(self._has_its_id, untried)] if any(map(turn.succeeded, names)) else untried
+        started = any(map(turn.succeeded, names))
+        return [
+            tool
+            for tool in self._named(name for name in names if not turn.tried(name))
+            if self._has_its_id(tool)
+            or not (started or (tool.comes_from and (turn.made or tool.name in self.acting)))
+        ]
 
     def _followed(self, name: str) -> ToolSpec | None:
         """The tool, held to the ids that this turn has found and not yet passed to it."""
@@ -134,19 +120,32 @@ class Plan:
         choices = {}
         for parameter, source in self._specs[name].comes_from.items():
             found = {*map(str, self._turn.returned(source))}
-            if tried and (len(found) > MAX_FOLLOWED or name in self._acting):
+            if tried and (len(found) > MAX_FOLLOWED or name in self.acting):
                 return None
             if fresh := [v for v in choices_of(tool, parameter) if str(v) in found - used]:
                 choices[parameter] = fresh
         return pinned(tool, choices) if tool and choices else None
 
     def _has_its_id(self, tool: ToolSpec) -> bool:
-        """Whether the question gives an id for the tool. A bare number may be anything."""
-        values = (str(value) for name in tool.comes_from for value in choices_of(tool, name))
+        """Whether the question gives an id for the tool. A number needs a word, as in "user 7"."""
         question = self._turn.question
-        return any(holds_whole(question, v) and not re.fullmatch(r"[\d.]+", v) for v in values)
+        return any(
+            holds_whole(question, value)
+            and (not _is_number(value) or {*stems(name)} & _words_before(value, question))
+            for name in tool.comes_from
+            for value in map(str, choices_of(tool, name))
+        )
 
     def _has_the_field(self) -> bool:
         """Whether a result has a field that the question, or else the one before it, names."""
         words = stems(" ".join(self._turn.questions[-1 if self._cues else -2 :]))
         return not {*words}.isdisjoint(map(head, self._turn.keys))
+
+
+def _is_number(*values: str) -> bool:
+    return all(re.fullmatch(r"[\d.]+", value) for value in values)
+
+
+def _words_before(number: str, text: str) -> set[str]:
+    before = re.split(rf"\b{re.escape(number)}\b", text)[:-1]
+    return {word for part in before for word in stems(" ".join(part.split()[-3:]))}

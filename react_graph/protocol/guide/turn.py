@@ -44,14 +44,6 @@ class Made:
         """An error that quotes an argument is about that argument. Any other may pass."""
         return self.failed and any(holds_whole(self.result.text, value) for value in self.values)
 
-    def is_quoted_in(self, answer: str) -> bool:
-        """Whether the answer has a number or a word that this result brought."""
-        asked = {*self.values}
-        told = [str(value) for value in scalars(self.data) if str(value) not in asked]
-        codes = [key for node in nodes(self.data) if isinstance(node, dict) for key in node]
-        words = " ".join([*told, *(key for key in codes if not key.isidentifier())]).split()
-        return any(holds_whole(answer.replace(",", ""), word.strip(".,")) for word in words)
-
 
 class Turn:
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
