@@ -36,6 +36,10 @@ def stems(text: str) -> list[str]:
     return [_ENDING.sub("", word) for word in _words(text) if word not in _SKIPPED]
 
 
+def is_filler(word: str) -> bool:
+    return word.lower() in _SKIPPED
+
+
 def _words(text: str) -> list[str]:
     return [(found[1] or found[0]).lower() for found in _WORD.finditer(text)]
 

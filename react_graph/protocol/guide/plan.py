@@ -41,9 +41,8 @@ class Plan:
 
     def offers(self) -> Iterator[Offer]:
         turn = self._turn
+        calls = [m for m in turn.latest if m.call.name in self._callable.keys() - self.acting]
         for sequel in (again, next_listed):
-            calls = (made for made in turn.latest if made.call.name in self._callable)
-            calls = (made for made in calls if made.failed or made.call.name not in self.acting)
             tools = (sequel(self._callable[made.call.name], made, turn) for made in calls)
             yield Offer([*filter(None, tools)][-1:])
         route = [tool for name in self._wanted() for tool in self._route(name)]
@@ -55,7 +54,8 @@ class Plan:
             yield Offer(self._declared, insists=False)
         elif not turn.found and not self._cues:
             yield Offer(self._named(name for name in self._harmless() if not turn.tried(name)))
-        if turn.found and not self._has_the_field():
+        acted = any(map(turn.tried, self.acting & {*self._wanted()}))
+        if turn.found and not acted and not self._has_the_field():
             yield Offer([*filter(None, map(self._followed, self._harmless()))], insists=False)
         if turn.found and asks_for_arithmetic(turn) and not self.calculated():
             yield Offer(self.calculators)

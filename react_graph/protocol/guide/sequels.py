@@ -3,8 +3,9 @@
 import re
 
 from react_graph.protocol.guide.choices import pinned
-from react_graph.protocol.guide.cues import stems
+from react_graph.protocol.guide.cues import is_filler
 from react_graph.protocol.guide.turn import Made, Turn
+from react_graph.protocol.record import note_of
 from react_graph.protocol.spec import ToolSpec
 from react_graph.protocol.words import holds_whole, phrases
 
@@ -14,7 +15,8 @@ _LINK = rf"(?:'s)?(?:\s*{LISTING}|.{{0,80}}?\bthan\b)\s*(?:and )?"
 
 def again(tool: ToolSpec, made: Made, turn: Turn) -> ToolSpec | None:
     """A failed call once more: as it was, or in the user's own words if it was refused."""
-    if [other for other in turn.tried(tool.name) if other.failed] != [made]:
+    failures = [other for other in turn.tried(tool.name) if other.failed]
+    if failures != [made] or "outcome" in note_of(made.result):  # A person said no, for one.
         return None
     if not made.refused:
         return pinned(tool, {name: [value] for name, value in made.call.args.items()})
@@ -38,6 +40,6 @@ def next_listed(tool: ToolSpec, made: Made, turn: Turn) -> ToolSpec | None:
         if not isinstance(value, str):
             return tool if found[1][0].isdecimal() else None
         starts = [part for part in phrases(found[1]) if found[1].startswith(part)]
-        if starts and stems(starts[0]):  # "and tell me" goes on with no second item.
+        if starts and not is_filler(starts[0]):  # "and tell me" goes on with no second item.
             return pinned(tool, {name: starts[: len(value.split()) + 2]})
     return None

@@ -1,0 +1,209 @@
+"""What the guide offers, on a library's tools, which no benchmark has."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from typing_extensions import TypedDict
+
+from react_graph import declare
+from react_graph.protocol.decision import Call, Decision, Menu, Redirect
+from react_graph.protocol.grammar import python_grammar
+from react_graph.protocol.guide import Guide
+from react_graph.protocol.toolset import Toolset
+from react_graph_tools import calculator
+
+
+class Member(TypedDict):
+    member_id: int
+    town: str
+    credits: int
+
+
+class Loan(TypedDict):
+    book_id: str
+
+
+class Book(TypedDict):
+    author: str
+
+
+@declare(readOnlyHint=True)
+def find_member(name: str) -> Member:
+    """Find a member."""
+
+
+@declare(readOnlyHint=True, comes_from={"member_id": "find_member.member_id"})
+def list_loans(member_id: int) -> list[Loan]:
+    """List what a member has borrowed."""
+
+
+@declare(readOnlyHint=True, comes_from={"book_id": "list_loans.book_id"})
+def get_book(book_id: str) -> Book:
+    """Describe a book."""
+
+
+@declare(comes_from={"member_id": "find_member.member_id"})
+def fine(member_id: int, amount: float) -> str:
+    """Charge a penalty."""
+
+
+TOOLS = Toolset.of([find_member, list_loans, get_book, fine, calculator])
+ANN = "find_member", {"name": "Ann"}, {"member_id": 7, "town": "Leeds", "credits": 40}
+LOANS = "list_loans", {"member_id": 7}, [{"book_id": "B1"}, {"book_id": "B2"}]
+
+
+def guide(question, *steps, tools=TOOLS, **note):
+    """A step is a tool's name, its arguments, and its result or an exception."""
+    messages = [HumanMessage(question)]
+    for n, (name, args, result) in enumerate(steps):
+        failed = isinstance(result, Exception)
+        messages += [
+            AIMessage("", tool_calls=[{"name": name, "args": args, "id": str(n)}]),
+            ToolMessage(
+                str(result) if failed else json.dumps(result),
+                name=name,
+                tool_call_id=str(n),
+                status="error" if failed else "success",
+                response_metadata={"react_graph": note},
+            ),
+        ]
+    return Guide(messages, tools, Menu(tools.specs))
+
+
+def offer(guide):
+    """Each tool with the choices for its first parameter, and `answer` if that is open."""
+    first = {t.name: next(iter(t.parameters["properties"].values())) for t in guide.menu.tools}
+    offered = {name: schema.get("enum") for name, schema in first.items()}
+    return offered | ({"answer": None} if guide.menu.may_answer else {})
+
+
+def calls(name, /, **args):
+    return Decision(calls=(Call(name, args),))
+
+
+ANSWER = {"answer": None}
+
+
+def test_it_walks_back_from_the_asked_field_and_follows_every_id():
+    question = "Which authors is Ann reading?"
+    one, two = (("get_book", {"book_id": id_}, {"author": "Eliot"}) for id_ in ("B1", "B2"))
+    assert offer(guide(question)) == {"find_member": None}
+    assert offer(guide(question, ANN)) == {"list_loans": [7]}
+    assert offer(guide(question, ANN, LOANS)) == {"get_book": ["B1", "B2"]}
+    assert offer(guide(question, ANN, LOANS, one)) == {"get_book": ["B2"]}
+    assert offer(guide(question, ANN, LOANS, one, two)) == ANSWER
+
+
+def test_it_stops_at_the_asked_field_and_puts_the_question_again():
+    done = guide("Which town is Ann from?", ANN)
+    assert offer(done) == ANSWER
+    assert done.reminder == "Question: Which town is Ann from?"
+
+
+@pytest.mark.parametrize(
+    ("question", "offered"),
+    [
+        ("Who is the author of B2?", {"get_book": ["B2"]}),
+        ("List the loans of member 7.", {"list_loans": [7]}),
+        ("Fine Ann 7 dollars.", {"find_member": None}),
+        ("Fine member 7 a dollar.", {"fine": [7], "answer": None}),
+    ],
+)
+def test_an_id_in_the_question_skips_the_look_up_but_an_amount_does_not(question, offered):
+    assert offer(guide(question)) == offered
+
+
+def test_a_tool_that_acts_is_offered_only_when_named_and_is_never_forced():
+    assert offer(guide("Tell me about Ann.", ANN)) == {"list_loans": [7], "answer": None}
+    assert offer(guide("Fine Ann a dollar.", ANN)) == {"fine": [7], "answer": None}
+
+
+@pytest.mark.parametrize("result", ["Charged.", TimeoutError("No reply.")])
+def test_a_tool_that_acts_is_not_offered_twice(result):
+    fined = "fine", {"member_id": 7, "amount": 1}, result
+    assert offer(guide("Fine Ann a dollar.", ANN, fined)) == ANSWER
+
+
+def test_an_outage_is_tried_once_more_unless_a_person_said_no():
+    down = *ANN[:2], OSError("Try later.")
+    assert offer(guide("Ann's town?", down)) == {"find_member": ["Ann"]}
+    assert offer(guide("Ann's town?", down, down)) == ANSWER
+    assert offer(guide("Ann's town?", down, outcome="rejected")) == ANSWER
+
+
+def test_a_refused_name_ends_in_not_found_unless_the_model_changed_it():
+    missing = guide("Fine Zed 7 dollars.", ("find_member", {"name": "Zed"}, KeyError("No Zed")))
+    assert offer(missing) == ANSWER
+    assert "could not find" in missing.reminder
+    longer = "find_member", {"name": "Ann Smith"}, KeyError("No Ann Smith")
+    assert offer(guide("Ann's town?", longer)) == {"find_member": ["Ann"]}
+
+
+@pytest.mark.parametrize(
+    ("question", "names"),
+    [
+        ("The towns of Ann and Bo Li?", ["Bo", "Bo Li"]),
+        ("Has Ann more credits than Bo?", ["Bo"]),
+        ("Ann和李明的town？", ["李", "李明", "李明的"]),
+        ("Look up Ann and tell me her town.", None),
+    ],
+)
+def test_the_next_listed_item_is_looked_up(question, names):
+    assert offer(guide(question, ANN)).get("find_member") == names
+
+
+def test_ids_are_followed_between_tools_that_declare_nothing():
+    def get_pet(name: str) -> dict:
+        """Get a pet."""
+
+    def get_owner(owner_id: str) -> dict:
+        """Get an owner."""
+
+    tools, rex = Toolset.of([get_owner, get_pet]), ("get_pet", {"name": "Rex"}, {"owner_id": "O2"})
+    assert offer(guide("Rex's owner?", tools=tools)) == {"get_pet": None, "answer": None}
+    assert offer(guide("Rex's owner?", rex, tools=tools)) == {"get_owner": ["O2"], "answer": None}
+
+
+def test_an_unused_amount_leads_to_the_calculator_with_the_threads_numbers():
+    step = guide("What are Ann's credits worth at 0.25 each?", ANN)
+    assert offer(step) == {"calculator": None}
+    with pytest.raises(Redirect, match="numbers"):
+        step.review(calls("calculator", expression="3 * (4 + 5)"))
+    assert "40 * 0.25" in offer(step)["calculator"]
+    right = calls("calculator", expression="40 * 0.25")
+    assert step.review(right) == right
+
+
+def test_an_answer_with_a_number_from_nowhere_leads_to_the_calculator():
+    step = guide("What is double Ann's credits?", ANN)
+    with pytest.raises(Redirect, match="81"):
+        step.review(Decision(answer="81"))
+    assert offer(step) == {"calculator": None}
+
+
+def test_an_answer_that_ignores_the_result_is_asked_for_once_more():
+    step = guide("Ann's town?", ANN)
+    assert step.review(Decision(answer="Leeds."))
+    with pytest.raises(Redirect, match="nothing from"):
+        step.review(Decision(answer="Ann is in York."))
+    assert "exact words" in step.reminder
+    assert step.review(Decision(answer="York."))
+
+
+def test_invented_and_doubled_calls_are_dropped():
+    step = guide("Which day follows Friday?")
+    with pytest.raises(Redirect, match="none of its arguments"):
+        step.review(calls("find_member", name="John"))
+    assert "find_member" not in offer(step)
+    ann, john = Call("find_member", {"name": "Ann"}), Call("find_member", {"name": "John"})
+    assert guide("Ann's town?").review(Decision(calls=(ann, ann, john))).calls == (ann,)
+
+
+@given(st.text(), st.text(), st.sampled_from([str, KeyError]))
+def test_any_text_gives_a_menu_that_has_a_grammar(question, text, kind):
+    step = guide(question, ("find_member", {"name": text}, kind(text)))
+    assert python_grammar(step.menu).startswith("root ::=")
+    assert isinstance(step.reminder, str)
