@@ -1,4 +1,4 @@
-"""Send runs through Temporal to 1, 2 and 4 workers, and then to 4 that keep being killed.
+"""Send runs through Temporal to 4 workers that keep being killed, and to 4, 2 and 1 in peace.
 
     python -m benchmarks.workers [--runs 1000]
 
@@ -35,11 +35,13 @@ from react_graph.testing import ScriptedModel
 from tests.integration.postgres import Postgres
 from tests.integration.temporal import Temporal
 
-STEPS, MODEL_SECONDS, KILL_SECONDS, LONE_RUNS = 5, 0.2, 5, 20
+STEPS, MODEL_SECONDS, KILL_SECONDS, LONE_RUNS = 5, 0.2, 5, 10
 
 # A fresh interpreter would spend seconds on imports after each kill.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["benchmarks.workers", "react_graph.runs.postgres"])
+_PROCESSES.set_forkserver_preload(
+    ["react_graph.distributed", "react_graph.graph.build", "react_graph.runs.postgres", "pytest"]
+)
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,7 @@ async def load(postgres: Postgres, size: int, runs: int, *, kills: bool) -> dict
                     ended.append(None)
                 if len(ended) % (runs // 4) == 0:
                     memory.append(fleet.megabytes())
+                if len(ended) % 50 == 0:
                     print(f"  {size} workers: {len(ended)} of {runs}", file=sys.stderr)
 
         killing = asyncio.create_task(fleet.kill_in_turn() if kills else asyncio.sleep(0))
@@ -224,7 +227,7 @@ def main() -> int:
     rows = []
     with Postgres() as postgres:
         print(asyncio.run(latency(postgres)), end="\n\n", flush=True)
-        for size, kills in [(1, False), (2, False), (4, False), (4, True)]:
+        for size, kills in [(4, True), (4, False), (2, False), (1, False)]:
             rows.append(row := asyncio.run(load(postgres, size, runs, kills=kills)))
             if len(rows) == 1:
                 print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")

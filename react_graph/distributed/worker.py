@@ -11,7 +11,7 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio.client import Client
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from react_graph.distributed.client import check_shared, open_workflow
 from react_graph.distributed.stretch import HEARTBEAT_SECONDS, Prepare, Stretches
@@ -78,6 +78,9 @@ async def work(
         max_concurrent_activities=concurrency,
         # A history is a few events. Cached, it would tie the run to a worker that may have died.
         max_cached_workflows=0,
+        # Each open poll of a stalled worker swallows a task, and holds its run up for a timeout.
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
         # A cancellation arrives in the reply to a heartbeat.
         max_heartbeat_throttle_interval=timedelta(seconds=2 * HEARTBEAT_SECONDS),
         graceful_shutdown_timeout=timedelta(seconds=drain_seconds + 2 * HEARTBEAT_SECONDS),
