@@ -15,7 +15,7 @@ from react_graph.protocol.transcript import said
 class Guided(Written):
     def __init__(self, request: Request, model: Inner, dialect: Dialect) -> None:
         super().__init__(request, model, dialect)
-        self._guide = Guide(request.messages, request.tools, request.menu)
+        self._guide = Guide(request.messages, request.tools, request.menu, request.instructions)
         self.model = self.model.bind(menu=self._guide.menu)
 
     def prompt(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -187,7 +187,7 @@ def test_an_answer_with_a_number_from_nowhere_leads_to_the_calculator():
 def test_an_answer_that_ignores_the_result_is_asked_for_once_more():
     step = guide("Ann's town?", ANN)
     assert step.review(Decision(answer="Leeds."))
-    with pytest.raises(Redirect, match="nothing from"):
+    with pytest.raises(Redirect, match="does not say"):
         step.review(Decision(answer="Ann is in York."))
     assert "exact words" in step.reminder
     assert step.review(Decision(answer="York."))
@@ -207,3 +207,27 @@ def test_any_text_gives_a_menu_that_has_a_grammar(question, text, kind):
     step = guide(question, ("find_member", {"name": text}, kind(text)))
     assert python_grammar(step.menu).startswith("root ::=")
     assert isinstance(step.reminder, str)
+
+
+def test_an_echo_of_the_question_never_replaces_an_answer():
+    step = guide("Give Ann's town.", ANN)
+    with pytest.raises(Redirect):
+        step.review(Decision(answer="{'town': 'Leeds'}"))
+    assert "Leeds" in step.review(Decision(answer="Give Ann's town.")).answer
+
+
+@pytest.mark.parametrize(
+    ("question", "name"),
+    [("Who is no. 1,795?", "1795"), ("Which member wrote Emma?", "Austen")],
+)
+def test_a_value_may_be_spelt_otherwise_or_implied_for_a_named_look_up(question, name):
+    assert guide(question).review(calls("find_member", name=name)).calls
+
+
+@pytest.mark.parametrize(
+    ("question", "wrote", "own"),
+    [("Where is Ann Lee from?", "lee", "Ann Lee"), ("Where is ann7 from?", "ann7user", "ann7")],
+)
+def test_a_name_that_was_cut_or_added_to_is_tried_as_the_user_wrote_it(question, wrote, own):
+    failed = "find_member", {"name": wrote}, KeyError(f"No {wrote}")
+    assert offer(guide(question, failed)) == {"find_member": [own]}

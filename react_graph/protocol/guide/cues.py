@@ -8,9 +8,10 @@ from functools import lru_cache
 from react_graph.protocol import shapes
 from react_graph.protocol.spec import ToolSpec
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|(?=([\u3400-\u9fff]{2}))")
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|(?=([\u3400-\u9fff]{2}))")
 _ENDING = re.compile(r"(?<=\w{3})(ing|ed|ies|es|(?<![su])s|e|y)$")
 _ARITHMETIC = re.compile(r"calculat|arithmetic|\bmath|计算", re.IGNORECASE)
+_EXPRESSION = re.compile(r"expr|arithmetic|calculator|算式|表达式", re.IGNORECASE)
 _FILLER = """
     a about after all also an and any are as at back be been before by can could did do does each
     every for from full get give given gives had has have her here him his how i id if in into is
@@ -60,8 +61,10 @@ def only_reads(tool: ToolSpec) -> bool:
 
 def is_calculator(tool: ToolSpec) -> bool:
     """A tool that takes one piece of text, and says that it does arithmetic."""
-    kinds = [schema.get("type") for schema in tool.parameters["properties"].values()]
-    return kinds == ["string"] and bool(_ARITHMETIC.search(f"{tool.name} {tool.description}"))
+    parameters = tool.parameters["properties"]
+    text = " ".join([tool.name, tool.description, *parameters])
+    kinds = [isinstance(schema, dict) and schema.get("type") for schema in parameters.values()]
+    return kinds == ["string"] and bool(_ARITHMETIC.search(text) and _EXPRESSION.search(text))
 
 
 def cued(question: str, tools: Sequence[ToolSpec]) -> dict[str, dict[str, Cue]]:
@@ -75,7 +78,9 @@ def cued(question: str, tools: Sequence[ToolSpec]) -> dict[str, dict[str, Cue]]:
 
 @lru_cache(maxsize=1024)
 def terms(tool: ToolSpec) -> Mapping[str, Cue]:
-    heads = filter(None, map(head, fields(tool)))
+    # A tool whose `person_id` comes from a `lead_id` is the one that says who the lead is.
+    links = (s.field for name, s in tool.comes_from.items() if s.field != name and is_id(s.field))
+    heads = [*filter(None, map(head, fields(tool))), *stems(" ".join(links))]
     return {
         **dict.fromkeys(stems(tool.description), Cue.DESCRIPTION),
         **dict.fromkeys(heads, Cue.FIELD),

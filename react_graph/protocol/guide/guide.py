@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 
-from react_graph.protocol.allowed import Allowed, nodes, scalars
+from react_graph.protocol.allowed import Allowed
 from react_graph.protocol.decision import Call, Decision, Menu, Redirect
 from react_graph.protocol.guide.choices import pinned
-from react_graph.protocol.guide.cues import is_calculator, stems
+from react_graph.protocol.guide.cues import is_calculator
+from react_graph.protocol.guide.faults import is_echo, is_invented, is_no_answer, is_repeat
 from react_graph.protocol.guide.numbers import amounts, expressions, numbers, strays
 from react_graph.protocol.guide.plan import Offer, Plan
 from react_graph.protocol.guide.sequels import LISTING
-from react_graph.protocol.guide.turn import Made, Turn
+from react_graph.protocol.guide.turn import Turn
 from react_graph.protocol.toolset import Toolset
-from react_graph.protocol.words import holds_whole
 
 MAX_CALLS = 8
 MAX_REDIRECTS = 4
@@ -23,26 +23,34 @@ MAX_REDIRECTS = 4
 _ASK = "Question: {}"
 _QUOTE = "Using only the results above, and their exact words, answer this in one sentence: {}"
 _DONE = "Tell the user what you have done."
+_FAILED = "Tell the user what went wrong."
+_OWN_KNOWLEDGE = (
+    "Nothing was found. If this is common knowledge, answer it yourself. "
+    "If not, say that you could not find it.\nQuestion: {}"
+)
 _NOT_FOUND = "Nothing was found. Tell the user that you could not find it."
 
 
 class Guide:
-    def __init__(self, messages: Sequence[BaseMessage], tools: Toolset, menu: Menu) -> None:
-        self._turn, self._tools, self._whole = Turn(messages), tools, menu
+    def __init__(
+        self, messages: Sequence[BaseMessage], tools: Toolset, menu: Menu, instructions: str = ""
+    ) -> None:
+        self._turn, self._tools, self._whole = Turn(messages, instructions), tools, menu
         self._plan = Plan(self._turn, tools, Allowed(messages))
         self._offers = [offer for offer in self._plan.offers() if offer.tools]
         self._ask = self._first_ask()
         self._redirects, self._pinned = 0, False
+        self._earlier_answer: Decision | None = None
 
     def _first_ask(self) -> str:
-        turn = self._turn
-        if turn.latest and all(made.failed for made in turn.latest) and not turn.latest[-1].refused:
-            return _ASK
-        if any(not made.failed and made.call.name in self._plan.acting for made in turn.latest):
+        turn, plan = self._turn, self._plan
+        if any(made.call.name in plan.acting for made in turn.latest):
+            if all(made.failed for made in turn.latest):
+                return _FAILED
             return _ASK if turn.question.rstrip().endswith(("?", "？")) else _DONE
         if not turn.found:
-            return _NOT_FOUND
-        return _QUOTE if self._plan.calculated() else _ASK
+            return _NOT_FOUND if plan.cues else _OWN_KNOWLEDGE
+        return _QUOTE if plan.calculated() else _ASK
 
     @property
     def menu(self) -> Menu:
@@ -65,9 +73,7 @@ class Guide:
     def review(self, decision: Decision) -> Decision:
         """The decision without its idle calls. Raises Redirect if nothing is left of it."""
         if not decision.calls:
-            if self._redirects < MAX_REDIRECTS and isinstance(decision.answer, str):
-                self._review_answer(decision.answer)
-            return decision
+            return self._review_answer(decision) if self._whole.answer_schema is None else decision
         distinct = [*{self._tools.digest(call): call for call in decision.calls}.values()]
         if useful := [call for call in distinct if not self._fault(call)]:
             return replace(decision, calls=(*useful,))
@@ -93,42 +99,30 @@ class Guide:
                 self._offers.insert(0, Offer([held]))
 
     def _fault(self, call: Call) -> str | None:
-        values = [*map(str, scalars(call.args))]
-        same = [made for made in self._turn.made if made.call == call]
-        if len(same) > 1 or (same and (same[0].refused or not same[0].failed)):
+        turn, tool = self._turn, self._tools.by_name[call.name]
+        if is_repeat(call, turn):
             return "this call was made already"
-        if is_calculator(self._tools.by_name[call.name]):
-            stray = strays(" ".join(values), self._turn)
+        if is_calculator(tool):
+            stray = strays(" ".join(map(str, call.args.values())), turn)
             return "its numbers are not those of the conversation" if stray else None
-        if values and not any(map(self._is_known, values)):
+        if is_invented(call, tool, turn) and not self._plan.may_infer(call.name):
             return "none of its arguments is in the conversation"
         return None
 
-    def _is_known(self, value: str) -> bool:
-        known = self._turn.known
-        return holds_whole(known, value) or not {*stems(value)}.isdisjoint(stems(known))
-
-    def _review_answer(self, answer: str) -> None:
-        turn, plan = self._turn, self._plan
+    def _review_answer(self, decision: Decision) -> Decision:
+        turn, plan, answer = self._turn, self._plan, decision.answer
+        if self._earlier_answer:
+            return self._earlier_answer if is_echo(answer, turn) else decision
+        if not turn.found or self._redirects >= MAX_REDIRECTS:
+            return decision
         guessed = amounts(answer) - {*numbers(turn.known)}
-        if (
-            guessed
-            and turn.found
-            and plan.calculators
-            and not (plan.calculated() or self._redirects)
-        ):
+        if guessed and plan.calculators and not (plan.calculated() or self._redirects):
             self._offers = [Offer(plan.calculators)]
             raise self._redirect(f"The answer has {min(guessed):.15g}, which no result holds.")
-        wanted = [made for made in turn.latest if made.found and plan.is_cued(made.call.name)]
-        if wanted and self._ask == _ASK and not any(_quotes(answer, made) for made in wanted):
-            self._offers, self._ask = [], _QUOTE
-            raise self._redirect("The answer holds nothing from the latest results.")
-
-
-def _quotes(answer: str, made: Made) -> bool:
-    """Whether the answer has a number or a word that this result brought."""
-    keys = [key for node in nodes(made.data) if isinstance(node, dict) for key in node]
-    values = [value for value in map(str, scalars(made.data)) if value not in made.values]
-    told = " ".join([*values, *(key for key in keys if not key.isidentifier())])
-    words = {word.strip(".,") for word in told.split()}
-    return bool(amounts(answer) & amounts(told)) or any(holds_whole(answer, w) for w in words)
+        asked_for = (
+            [m for m in turn.latest if plan.is_cued(m.call.name)] if plan.cues else turn.made
+        )
+        if self._ask == _ASK and is_no_answer(answer, [m for m in asked_for if m.found], turn):
+            self._offers, self._ask, self._earlier_answer = [], _QUOTE, decision
+            raise self._redirect("The answer does not say what the results hold.")
+        return decision

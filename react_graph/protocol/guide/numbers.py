@@ -36,8 +36,10 @@ def asks_for_arithmetic(turn: Turn) -> bool:
 
 def strays(expression: str, turn: Turn) -> bool:
     """Whether it has a number that nobody gave, or leaves out those that the question gave."""
+    spaced = re.sub(r"[-/:]", " ", expression)
     operands, asked = {*numbers(expression)}, amounts(turn.question)
-    return bool(operands - {*numbers(turn.known)} - _UNITS or (asked and not asked & operands))
+    invented = operands - {*numbers(turn.known)} - _UNITS
+    return bool(invented or not amounts(spaced) or (asked and not asked & operands))
 
 
 def expressions(turn: Turn) -> list[str]:

@@ -37,7 +37,7 @@ class Plan:
             for name, tool in self._specs.items()
             if name not in tools.read_only and not only_reads(tool)
         }
-        self._cues = cued(turn.question, [*self._specs.values()])
+        self.cues = cued(turn.question, [*self._specs.values()])
 
     def offers(self) -> Iterator[Offer]:
         turn = self._turn
@@ -45,16 +45,18 @@ class Plan:
         for sequel in (again, next_listed):
             tools = (sequel(self._callable[made.call.name], made, turn) for made in calls)
             yield Offer([*filter(None, tools)][-1:])
-        route = [tool for name in self._wanted() for tool in self._route(name)]
+        wanted = self._wanted()
+        if acted := any(turn.tried(name) for name in wanted if name in self.acting):
+            wanted = [name for name in wanted if name in self.acting]
+        route = [tool for name in wanted for tool in self._route(name)]
         yield Offer([*filter(self._has_its_id, route)])
         yield Offer(route)
         if not turn.made:
             yield Offer([*filter(self._has_its_id, self._named(self._harmless()))])
             yield Offer([*self._callable.values(), *self.calculators], insists=False)
             yield Offer(self._declared, insists=False)
-        elif not turn.found and not self._cues:
+        elif not turn.found and not self.cues:
             yield Offer(self._named(name for name in self._harmless() if not turn.tried(name)))
-        acted = any(map(turn.tried, self.acting & {*self._wanted()}))
         if turn.found and not acted and not self._has_the_field():
             yield Offer([*filter(None, map(self._followed, self._harmless()))], insists=False)
         if turn.found and asks_for_arithmetic(turn) and not self.calculated():
@@ -66,6 +68,11 @@ class Plan:
     def is_cued(self, name: str) -> bool:
         return name in self._wanted()
 
+    def may_infer(self, name: str) -> bool:
+        """A look-up that the question names may take a value that it only implies."""
+        named = any(cues.get(name) == Cue.NAME for cues in self.cues.values())
+        return named and name not in self.acting
+
     def _named(self, names: Iterable[str]) -> list[ToolSpec]:
         return [*filter(None, map(self._callable.get, names))]
 
@@ -75,12 +82,12 @@ class Plan:
 
     def _wanted(self) -> list[str]:
         """For each word, the tools that say the most about it. One of them is enough."""
-        best = {word: self._best(cues) for word, cues in self._cues.items()}
+        best = {word: self._best(cues) for word, cues in self.cues.items()}
         wanted = []
         for word, names in best.items():
             others = {name for other in best if other != word for name in best[other]}
             before = {source for name in others for source in self._sources(name)}
-            if self._cues[word][names[0]] != Cue.FIELD and not before.isdisjoint(names):
+            if self.cues[word][names[0]] != Cue.FIELD and not before.isdisjoint(names):
                 continue  # "user" in "the roles of user 7" only says whose roles.
             done = [*filter(self._turn.succeeded, names)]
             wanted += done if done or word in map(head, self._turn.keys) else names
@@ -138,7 +145,7 @@ class Plan:
 
     def _has_the_field(self) -> bool:
         """Whether a result has a field that the question, or else the one before it, names."""
-        words = stems(" ".join(self._turn.questions[-1 if self._cues else -2 :]))
+        words = stems(" ".join(self._turn.questions[-1 if self.cues else -2 :]))
         return not {*words}.isdisjoint(map(head, self._turn.keys))
 
 

@@ -3,30 +3,44 @@
 import re
 
 from react_graph.protocol.guide.choices import pinned
-from react_graph.protocol.guide.cues import is_filler
+from react_graph.protocol.guide.cues import is_filler, stems
 from react_graph.protocol.guide.turn import Made, Turn
 from react_graph.protocol.record import note_of
 from react_graph.protocol.spec import ToolSpec
 from react_graph.protocol.words import holds_whole, phrases
 
 LISTING = r"(?:[,，、&和与]|\band\b|\bor\b)"
+_NAME = re.compile(r"(?<=\s)[A-Z]\w+(?: [A-Z]\w+)+")
 _LINK = rf"(?:'s)?(?:\s*{LISTING}|.{{0,80}}?\bthan\b)\s*(?:and )?"
 
 
 def again(tool: ToolSpec, made: Made, turn: Turn) -> ToolSpec | None:
-    """A failed call once more: as it was, or in the user's own words if it was refused."""
-    failures = [other for other in turn.tried(tool.name) if other.failed]
-    if failures != [made] or "outcome" in note_of(made.result):  # A person said no, for one.
+    """A fruitless call once more: in the user's own words, or as it was after an outage."""
+    fruitless = [other for other in turn.tried(tool.name) if not other.found]
+    if fruitless != [made] or "outcome" in note_of(made.result):  # A person said no, for one.
         return None
-    if not made.refused:
-        return pinned(tool, {name: [value] for name, value in made.call.args.items()})
-    shorter = {
-        name: parts
-        for name, value in made.call.args.items()
-        if isinstance(value, str) and not holds_whole(turn.question, value)
-        if (parts := [part for part in phrases(value) if holds_whole(turn.question, part)])
+    args, outage = made.call.args, made.failed and not made.refused
+    own_words = {
+        name: choices
+        for name, value in args.items()
+        if isinstance(value, str) and name not in tool.comes_from and not (outage and " " in value)
+        if (choices := _own_words(name, value, turn.question))
     }
-    return pinned(tool, shorter) if shorter else None
+    if own_words:
+        return pinned(tool, own_words)
+    return pinned(tool, {name: [value] for name, value in args.items()}) if outage else None
+
+
+def _own_words(parameter: str, value: str, question: str) -> list[str]:
+    """What the question has where the model wrote `value`, having cut it or added to it."""
+    if "query" in parameter:
+        return [question] if {*stems(question)} - {*stems(value)} else []
+    value = value.casefold()
+    if holds_whole(question, value):
+        names = _NAME.findall(question)
+        return [name for name in names if holds_whole(name, value) and name.casefold() != value]
+    inside = (part for part in phrases(question) if part.casefold() in value)
+    return [part for part in inside if len(part) > 1 and not is_filler(part)]
 
 
 def next_listed(tool: ToolSpec, made: Made, turn: Turn) -> ToolSpec | None:

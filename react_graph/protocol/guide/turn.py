@@ -46,7 +46,7 @@ class Made:
 
 
 class Turn:
-    def __init__(self, messages: Sequence[BaseMessage]) -> None:
+    def __init__(self, messages: Sequence[BaseMessage], instructions: str) -> None:
         asked = [n for n, message in enumerate(messages) if message.type == "human"]
         self.questions = [messages[n].text for n in asked]
         self.question = self.questions[-1] if asked else ""
@@ -54,12 +54,13 @@ class Turn:
         self.found = any(made.found for made in self.made)
         latest = {id(result) for result in last_step(messages)[1]}
         self.latest = [made for made in self.made if id(made.result) in latest]
-        self._messages = messages
+        self._messages, self._instructions = messages, instructions
 
     @cached_property
     def known(self) -> str:
-        """All that the user and the tools have said in the thread."""
-        return "\n".join(message.text for message in self._messages if message.type != "ai")
+        """All that the application, the user and the tools have said."""
+        said = (message.text for message in self._messages if message.type != "ai")
+        return "\n".join([self._instructions, *said])
 
     @cached_property
     def keys(self) -> set[str]:
