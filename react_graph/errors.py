@@ -26,7 +26,11 @@ class ModelError(ReactGraphError):
     """The model's server is down or keeps failing. The run can be resumed."""
 
 
-class PromptTooLongError(ModelError):
+class RequestRefusedError(ModelError):
+    """The model's server will not take this request. Sending it again cannot help."""
+
+
+class PromptTooLongError(RequestRefusedError):
     """The prompt does not fit the model's context window."""
 
 

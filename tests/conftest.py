@@ -10,11 +10,13 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _no_user_settings(monkeypatch, tmp_path):
+def _no_user_settings(monkeypatch, tmp_path, request):
     for name in list(os.environ):
         if name.startswith("REACT_GRAPH_") or name.endswith(("_API_KEY", "_API_TOKEN")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    if "integration" not in request.path.parts:  # The second tier keeps the model's weights.
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,7 @@ def model_for(settings: Settings) -> BaseChatModel:
         temperature=settings.temperature,
         context_window=settings.context_window,
         dialect=settings.dialect,
+        guided=None if settings.guide is None else settings.guide == "on",
     )
 
 

@@ -77,6 +77,8 @@ class Settings:
         "model", "URL", "the server's address, in place of the provider's")
     dialect: Literal["json", "python", "native"] | None = option(
         "model", "NAME", "json, python or native", values.one_of("json", "python", "native"))
+    guide: Literal["on", "off"] | None = option(
+        "model", "on|off", "offer only the likely tools (on for local)", values.one_of("on", "off"))
     temperature: float | None = option(
         "model", "T", "sampling temperature", values.number(zero=True))
     context_window: int | None = option(

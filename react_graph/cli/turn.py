@@ -96,7 +96,8 @@ class Turn:
                 self._follow(runner, decisions.as_command(decided))
             except ValidationError as error:
                 if not is_typed:
-                    raise exits.UsageError(f"{faults(error)} The run still waits.") from None
+                    fault = faults(error).rstrip(".")
+                    raise exits.UsageError(f"{fault}. The run still waits.") from None
                 Rows(self.screen).row("error", faults(error), "red")
                 self.run, self._is_on_a_worker = self._read(), False
             decided = []

@@ -31,8 +31,7 @@ _SHORTEST_SECRET = 8
 
 def is_transient(error: BaseException) -> bool:
     if isinstance(error, errors.ModelError):
-        is_refusal = " refused the request: " in str(error)
-        return not is_refusal and not isinstance(error, errors.PromptTooLongError)
+        return not isinstance(error, errors.RequestRefusedError)
     if isinstance(error, errors.ReactGraphError):
         # A thread is busy until the lease of a stalled worker has lapsed.
         return isinstance(error, StoreUnavailableError | errors.ThreadBusyError)

@@ -24,7 +24,6 @@ def project(tmp_path, monkeypatch):
     (folder / "tools.py").write_text(TOOLS)
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in ("NO_COLOR", "FORCE_COLOR", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     yield folder

@@ -10,7 +10,13 @@ from typing import Any
 
 from langchain_core.outputs import ChatGenerationChunk
 
-from react_graph.errors import ConfigError, ModelError, PromptTooLongError, ReactGraphError
+from react_graph.errors import (
+    ConfigError,
+    ModelError,
+    PromptTooLongError,
+    ReactGraphError,
+    RequestRefusedError,
+)
 from react_graph.models.faults import Fault, wording
 from react_graph.models.presets import Constraint, Preset
 from react_graph.models.server.constraints import CONSTRAINTS
@@ -194,4 +200,4 @@ class Attempts:
         if fault.transient:
             count = f"{self._failures + 1} attempts"
             return ModelError(f"No reply from the server at {peer.label} in {count}: {said}")
-        return ModelError(f"The server at {peer.label} refused the request: {said}")
+        return RequestRefusedError(f"The server at {peer.label} refused the request: {said}")

@@ -5,9 +5,8 @@ from tests.tools.services.loopback import Loopback
 
 
 @pytest.fixture(autouse=True)
-def _quick_and_apart(monkeypatch, tmp_path):
+def _quick_and_apart(monkeypatch):
     monkeypatch.setattr(web, "FIRST_WAIT", 0.001)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
 
 

@@ -1,0 +1,73 @@
+"""The public surface. A line of public.txt may be added or grow, but never go or lose a word."""
+
+import inspect
+import re
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from langchain_core.language_models import BaseChatModel
+
+from react_graph import errors
+from react_graph.cli.parser import parse
+
+PINNED = Path(__file__).with_name("public.txt").read_text().splitlines()
+MODULES = [
+    "react_graph",
+    "react_graph.testing",
+    "react_graph.runs",
+    "react_graph.views",
+    "react_graph.distributed",
+    "react_graph_tools",
+]
+
+
+def arguments(thing):
+    if isinstance(thing, type) and issubclass(thing, BaseChatModel):
+        return [name for name in thing.model_fields if name not in BaseChatModel.model_fields]
+    if is_dataclass(thing):
+        return [field.name for field in fields(thing) if not field.name.startswith("_")]
+    if not inspect.isfunction(thing):
+        return []
+    given = inspect.signature(thing).parameters.values()
+    return [f"{p.name}=" if p.kind == p.KEYWORD_ONLY else p.name for p in given]
+
+
+def exports(name):
+    module = import_module(name)
+    return [" ".join([f"{name}:{n}", *arguments(getattr(module, n))]) for n in module.__all__]
+
+
+def help_of(capsys, *command):
+    with suppress(SystemExit):
+        parse([*command, "--help"])
+    return capsys.readouterr().out
+
+
+def pinned(start):
+    return [line for line in PINNED if line.startswith(start)]
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_exports_and_their_arguments(name):
+    if name.endswith("distributed") and not find_spec("temporalio"):
+        pytest.skip("needs the temporal extra, which CI has")
+    assert exports(name) == pinned(f"{name}:")
+
+
+def test_the_errors():
+    found = inspect.getmembers(errors, lambda v: isinstance(v, type) and issubclass(v, Exception))
+    assert [f"error {name} {kind.__base__.__name__}" for name, kind in found] == pinned("error ")
+
+
+def test_the_commands_and_their_flags(capsys):
+    lines = []
+    for command in re.findall(r"^    (\w+)  ", help_of(capsys), re.MULTILINE):
+        flags = re.findall(
+            r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", help_of(capsys, command), re.MULTILINE
+        )
+        lines.append(" ".join(["command", command, *flags[1:]]))
+    assert lines == pinned("command ")
