@@ -231,3 +231,46 @@ def test_a_value_may_be_spelt_otherwise_or_implied_for_a_named_look_up(question,
 def test_a_name_that_was_cut_or_added_to_is_tried_as_the_user_wrote_it(question, wrote, own):
     failed = "find_member", {"name": wrote}, KeyError(f"No {wrote}")
     assert offer(guide(question, failed)) == {"find_member": [own]}
+
+
+@pytest.mark.parametrize("result", [{"id": 7}, "Ann has the id 7."])
+def test_an_id_under_another_name_still_leads_on_but_cannot_be_invented(result):
+    def get_member(name: str):
+        """Get a member."""
+
+    def get_loans(member_id: int):
+        """Get loans."""
+
+    found = "get_member", {"name": "Ann"}, result
+    step = guide("Ann's loans?", found, tools=Toolset.of([get_member, get_loans]))
+    assert offer(step) == {"get_loans": None, "answer": None}
+    assert step.review(calls("get_loans", member_id=7))
+    with pytest.raises(Redirect):
+        step.review(calls("get_loans", member_id=1))
+
+
+def test_a_tool_that_takes_two_ids_or_a_list_gets_them_all():
+    member = "find_member.member_id"
+
+    @declare(readOnlyHint=True)
+    def find_title(title: str) -> Loan:
+        """Find a title."""
+
+    @declare(comes_from={"member_id": member, "book_id": "find_title.book_id"})
+    def lend(member_id: int, book_id: str): ...
+
+    @declare(comes_from={"giver": member, "taker": member})
+    def transfer(giver: int, taker: int): ...
+
+    @declare(comes_from={"members": member})
+    def remind(members: list[int]): ...
+
+    for tool in (lend, transfer, remind):
+        tool.__doc__ = "Do it."
+    tools = Toolset.of([find_member, find_title, lend, transfer, remind])
+    bo = "find_member", {"name": "Bo"}, {"member_id": 8}
+    assert offer(guide("Lend Emma to Ann.", ANN, tools=tools)) == {"find_title": None}
+    assert offer(guide("Transfer from Ann to Bo.", ANN, tools=tools)) == {"find_member": None}
+    assert offer(guide("Transfer from Ann to Bo.", ANN, bo, tools=tools))["transfer"] == [7, 8]
+    [offered] = guide("Remind Ann and Bo.", ANN, bo, tools=tools).menu.tools
+    assert offered.parameters["properties"]["members"]["items"] == {"enum": [7, 8]}

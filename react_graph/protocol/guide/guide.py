@@ -120,7 +120,7 @@ class Guide:
             self._offers = [Offer(plan.calculators)]
             raise self._redirect(f"The answer has {min(guessed):.15g}, which no result holds.")
         asked_for = (
-            [m for m in turn.latest if plan.is_cued(m.call.name)] if plan.cues else turn.made
+            [m for m in turn.latest if m.call.name in plan.wanted] if plan.cues else turn.made
         )
         if self._ask == _ASK and is_no_answer(answer, [m for m in asked_for if m.found], turn):
             self._offers, self._ask, self._earlier_answer = [], _QUOTE, decision
