@@ -5,15 +5,17 @@ import concurrent.futures
 import functools
 import inspect
 import json
+import threading
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from langchain_core.messages import ToolCall
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langchain_core.tools.base import TOOL_MESSAGE_BLOCK_TYPES
 from langgraph.prebuilt import ToolRuntime
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from react_graph.errors import ConfigError
@@ -108,15 +110,45 @@ def _returning_json(tool: BaseTool) -> BaseTool:
 
     @_like(tool._run)
     def run(*args: Any, **kwargs: Any) -> Any:
-        return convert(tool._run(*args, **kwargs))
+        try:
+            return convert(tool._run(*args, **kwargs))
+        except SystemExit as stop:
+            return _exited(tool, stop)
 
     @_like(tool._arun)
     async def arun(*args: Any, **kwargs: Any) -> Any:
-        return convert(await tool._arun(*args, **kwargs))
+        try:
+            return convert(await tool._arun(*args, **kwargs))
+        except SystemExit as stop:
+            return _exited(tool, stop)
 
     copy = tool.model_copy()
-    vars(copy).update(_run=run, _arun=arun)
+    vars(copy).update(_run=run, _arun=arun, args_schema=_quiet(tool.args_schema))
     return copy
+
+
+def _exited(tool: BaseTool, stop: SystemExit) -> Any:
+    """A tool that wraps a script may call `sys.exit`, which would end the whole program."""
+    if threading.current_thread() is threading.main_thread():
+        raise stop  # It may come from a signal handler, which means the program to end.
+    if stop.code:
+        raise ToolException(f"The tool exited: {stop.code}") from stop
+    return ("Done.", None) if tool.response_format == "content_and_artifact" else "Done."
+
+
+def _quiet(schema: Any) -> Any:
+    """LangChain dumps a call's arguments to learn their names. A bare `ToolRuntime` is typed as
+    having no context, so Pydantic would warn, with the run's context in the text."""
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        return schema
+    hints = (field.annotation for field in schema.model_fields.values())
+    if not any(ToolRuntime in (hint, *get_args(hint)) for hint in hints):
+        return schema
+
+    def model_dump(self: BaseModel, **options: Any) -> Any:
+        return schema.model_dump(self, **{**options, "warnings": False})
+
+    return type(schema.__name__, (schema,), {"model_dump": model_dump, "__module__": __name__})
 
 
 def _like(method: Callable[..., Any]) -> Callable[[Any], Any]:

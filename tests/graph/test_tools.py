@@ -3,6 +3,7 @@ import dataclasses
 import datetime
 import json
 import operator
+import sys
 import threading
 from typing import Annotated, TypedDict
 
@@ -66,6 +67,27 @@ def test_an_exception_is_a_short_observation(run):
     result = result_of(run, fail)
     assert (result.status, result.text[:13]) == ("error", "KeyError: 'xx")
     assert len(result.text) <= 600
+
+
+@pytest.mark.parametrize(
+    ("code", "seen"),
+    [("no file", ("error", "The tool exited: no file")), (0, ("success", "Done."))],
+)
+def test_a_tool_that_exits_is_an_observation(run, code, seen):
+    def script():
+        sys.exit(code)
+
+    result = result_of(run, script)
+    assert (result.status, result.text) == seen
+
+
+def test_a_bare_runtime_puts_no_context_in_a_warning(run, recwarn):
+    def whose(runtime: ToolRuntime) -> str:
+        return runtime.context["key"]
+
+    _, graph = scripted([call("whose"), answer()], [whose])
+    assert texts(run(graph, ask(), context={"key": "hush"})) == ["hush"]
+    assert not [warning for warning in recwarn if "hush" in str(warning.message)]
 
 
 @pytest.mark.parametrize("is_async", [False, True])
