@@ -27,7 +27,16 @@ def print_bytes(data: bytes) -> None:
 def writing(name: str) -> Iterator[Path]:
     path = local_path(name)
     try:
+        if _is_database(path):
+            raise ConfigError(f"Cannot write {name}: it is a database. -o names the output file.")
         yield path
     except OSError as error:
         raise ConfigError(f"Cannot write {name}: {error.strerror or error}.") from None
     print(f"Wrote {one_line(str(path))}", file=sys.stderr)
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():  # Reading a pipe or a terminal would wait.
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"

@@ -18,7 +18,9 @@ def server(cli, serve):
 
 
 def test_runs_lists_threads(cli, server):
-    assert cli("runs").out.splitlines()[1].split()[:4] == ["t", "done", "2", "75"]
+    heading, row = cli("runs").out.splitlines()
+    assert "TOOL STEPS" in heading
+    assert row.split()[:4] == ["t", "done", "2", "75"]
     (listed,) = json.loads(cli("runs", "--json").out)
     assert (listed["thread_id"], listed["question"]) == ("t", "你好 [bold]?")
 
@@ -79,6 +81,14 @@ def test_a_run_is_drawn_and_viewed(cli, server):
     assert "confirm" in cli("diagram", "t").out
     assert cli("view", "t", *OWN).code == 0
     assert "fork t --step 1 --model openai:x" in Path("t.html").read_text()
+
+
+@pytest.mark.parametrize("command", [["view"], ["diagram", "--format", "dot"]])
+def test_output_never_replaces_a_database(cli, server, tmp_path, command):
+    (database,) = tmp_path.rglob("runs.db")
+    result = cli(*command, "t", "-o", database)
+    assert (result.code, cli("show", "t").code) == (1, 0)
+    assert "it is a database" in result.err
 
 
 @pytest.mark.parametrize("dialect", ["json", "python"])

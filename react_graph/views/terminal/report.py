@@ -107,7 +107,7 @@ def _latest_turn(run: Run) -> Sequence[Step]:
 
 def show_runs(screen: Screen, runs: Sequence[RunSummary]) -> None:
     """An id is never cut. In a narrow terminal the question goes below, and then the counts go."""
-    table = [("THREAD", "STATUS", "STEPS", "TOKENS", "AGE")] + [
+    table = [("THREAD", "STATUS", "TOOL STEPS", "TOKENS", "AGE")] + [
         (one_line(run.thread_id), _status(run)[0], f"{run.steps:,}", f"{run.tokens:,}", _age(run))
         for run in runs
     ]
