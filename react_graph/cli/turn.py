@@ -38,12 +38,16 @@ class Turn:
         self._trace = Trace(self.screen, None if self.json else sys.stdout)
         self._steps_before = _steps_done(self.run)
         self._is_on_a_worker = False
+        self._edits: Decided = []
+        """Decisions with an edit, which are shown only once the run has accepted them."""
 
     def ask(self, runner: Runner, question: str) -> int:
         return self._go(runner, {"messages": [("user", question)]}, [])
 
     def resume(self, runner: Runner, decided: Decided) -> int:
-        if self.run and (decided or not self.run.waiting):
+        if any(decision.kind == "edit" for _, decision in decided):
+            self._edits = decided
+        elif self.run and (decided or not self.run.waiting):
             self._recap(self.run, decided)
         return self._go(runner, None, decided)
 
@@ -100,7 +104,7 @@ class Turn:
                     raise exits.UsageError(f"{fault}. The run still waits.") from None
                 Rows(self.screen).row("error", faults(error), "red")
                 self.run, self._is_on_a_worker = self._read(), False
-            decided = []
+            decided = self._edits = []
 
     def _recap(self, run: Run, decided: Decided) -> None:
         """Show the calls whose results are about to appear."""
@@ -130,6 +134,9 @@ class Turn:
             try:
                 self._trace.start(last)
                 for event in events:
+                    if self._edits and self.run:
+                        self._recap(self.run, self._edits)
+                        self._edits = []
                     self._trace.show(event)
             finally:
                 self._trace.stop()

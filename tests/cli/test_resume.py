@@ -39,6 +39,7 @@ def test_calls_are_decided_one_by_one_in_order(cli, paused):
     assert cli("resume", "t", *OWN, *edit).code == 2
     result = cli("resume", "t", *OWN, "--reject", "too much", *edit, "--json")
     assert paid() == ["eve 9"]
+    assert result.err.index('pay(to="eve", amount=9)  edited') < result.err.index("too much")
     assert "too much" in results(result)[0]
 
 
@@ -54,7 +55,8 @@ def test_an_invalid_edit_leaves_the_pause(cli, paused):
     paused(call("pay", to="bob", amount=1))
     result = cli("resume", "t", *OWN, "--edit", '{"to": "bob", "amount": "lots"}')
     assert (result.code, paid()) == (2, [])
-    assert "amount" in result.err.splitlines()[-1]
+    (line,) = result.err.strip().splitlines()
+    assert "amount" in line
     assert (cli("resume", "t", *OWN, "--approve").code, paid()) == (0, ["bob 1"])
 
 
