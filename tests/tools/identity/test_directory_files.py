@@ -118,7 +118,18 @@ def test_yaml_keeps_what_looks_like_a_number_or_a_truth_value(save):
         ({"accountEnabled": "maybe"}, False),
         ({"active": 0}, False),
         ({"suspended": True}, False),
-        ({"Status": "DEPROVISIONED"}, False),
+        *(
+            ({"Status": status}, False)
+            for status in (
+                "DEPROVISIONED",
+                "ACCOUNT_DISABLED",
+                "AccountLocked",
+                "not_active",
+                "InActive",
+                "De-activated",
+            )
+        ),
+        *(({"Status": status}, True) for status in ("Unlocked", "UnLocked", "NOT_LOCKED")),
         ({"Status": "Active", "state": "Ohio", "disabled": "No", "enabled": "Yes"}, True),
         ({"active": " ", "disabled": None}, True),
     ],

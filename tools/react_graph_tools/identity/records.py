@@ -1,6 +1,7 @@
 """Turns a file's entries into checked users."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -16,10 +17,11 @@ from react_graph_tools.identity.users import User, full_name
 _YES = re.compile(r"true|t|yes|y|1|on|x|active|enabled|wahr|ja|vrai|oui|是|启用|正常")
 _NO = re.compile(r"false|f|no|n|0|off|falsch|nein|faux|non|否")
 _CLOSED = re.compile(
-    r"\b(disabled|inactive|not active|suspended|(de|un)activated|deprovisioned|locked|blocked"
-    r"|terminated|deleted|archived|expired|offboarded|left|closed|revoked|false)"
-    r"|禁用|停用|离职|锁定|冻结|注销|未激活"
+    r"(?<!\bnot )(?<!\bun )\b(disabled|(in|not|non) ?active|suspended|(de|un) ?activated"
+    r"|de ?provisioned|locked|blocked|terminated|deleted|archived|expired|off ?boarded|left|closed"
+    r"|revoked|false)|禁用|停用|离职|锁定|冻结|注销|未激活"
 )
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+?\d+|\dE\+\d+", re.IGNORECASE)
 
 
@@ -27,7 +29,7 @@ def read_users(entries: Any, roles: Roles | None) -> list[User]:
     if isinstance(entries, dict):
         entries = [_keyed(key, entry) for key, entry in entries.items()]
     if not isinstance(entries, list) or not entries:
-        raise SetupError("it has no users; give a list of them under 'users'")
+        raise SetupError("it has no users; give a row for each, or a list under 'users'")
     users: dict[str, User] = {}
     places: dict[str, str] = {}
     for number, entry in enumerate(entries, 1):
@@ -147,12 +149,17 @@ def _texts(value: Any, field: str) -> list[str]:
 def _is_active(entry: dict[str, Any], fields: dict[str, list[str]]) -> bool:
     """A flag with a value that we do not know counts against the account."""
 
-    def values(field: str) -> list[str]:
+    def values(field: str, spaced: Callable[[str], str] = str) -> list[str]:
         given = (entry[key] for key in fields.get(field, ()) if entry[key] is not None)
-        return [text for value in given if (text := fold(str(value)))]
+        return [text for value in given if (text := fold(spaced(str(value))))]
 
     return (
         all(map(_YES.fullmatch, values("enabled")))
         and all(map(_NO.fullmatch, values("disabled")))
-        and not any(map(_CLOSED.search, values("status")))
+        and not any(map(_CLOSED.search, values("status", _as_words)))
     )
+
+
+def _as_words(status: str) -> str:
+    """Consoles write ACCOUNT_DISABLED, AccountDisabled and not-active."""
+    return _WORD_BREAK.sub(" ", status)
