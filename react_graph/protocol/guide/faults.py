@@ -39,7 +39,9 @@ def is_no_answer(answer: str, results: list[Made], turn: Turn) -> bool:
 
 
 def is_echo(answer: str, turn: Turn) -> bool:
-    return answer.strip(".?。？ ").casefold() == turn.question.strip(".?。？ ").casefold()
+    """Or it has no word at all."""
+    said, asked = (re.findall(r"\w+", text.casefold()) for text in (answer, turn.question))
+    return said in ([], asked)
 
 
 def _quotes(answer: str, made: Made) -> bool:

@@ -14,14 +14,16 @@ from react_graph.protocol.guide.faults import is_echo, is_invented, is_no_answer
 from react_graph.protocol.guide.numbers import amounts, expressions, numbers, strays
 from react_graph.protocol.guide.plan import Offer, Plan
 from react_graph.protocol.guide.sequels import LISTING
-from react_graph.protocol.guide.turn import Turn
+from react_graph.protocol.guide.turn import Made, Turn
 from react_graph.protocol.toolset import Toolset
 
 MAX_CALLS = 8
 MAX_REDIRECTS = 4
 
 _ASK = "Question: {}"
-_QUOTE = "Using only the results above, and their exact words, answer this in one sentence: {}"
+# A small model copies a question that comes last after an instruction, so these end otherwise.
+_QUOTE = "Question: {}\nAnswer in one sentence, with the exact words of the results above."
+_CALCULATED = "Question: {}\nThe answer is the last result. Give it."
 _DONE = "Tell the user what you have done."
 _FAILED = "Tell the user what went wrong."
 _OWN_KNOWLEDGE = (
@@ -50,7 +52,7 @@ class Guide:
             return _ASK if turn.question.rstrip().endswith(("?", "？")) else _DONE
         if not turn.found:
             return _NOT_FOUND if plan.cues else _OWN_KNOWLEDGE
-        return _QUOTE if plan.calculated() else _ASK
+        return _CALCULATED if plan.calculated() else _ASK
 
     @property
     def menu(self) -> Menu:
@@ -119,10 +121,14 @@ class Guide:
         if guessed and plan.calculators and not (plan.calculated() or self._redirects):
             self._offers = [Offer(plan.calculators)]
             raise self._redirect(f"The answer has {min(guessed):.15g}, which no result holds.")
-        asked_for = (
-            [m for m in turn.latest if m.call.name in plan.wanted] if plan.cues else turn.made
-        )
-        if self._ask == _ASK and is_no_answer(answer, [m for m in asked_for if m.found], turn):
+        if self._ask in (_ASK, _CALCULATED) and is_no_answer(answer, self._to_quote(), turn):
             self._offers, self._ask, self._earlier_answer = [], _QUOTE, decision
             raise self._redirect("The answer does not say what the results hold.")
         return decision
+
+    def _to_quote(self) -> list[Made]:
+        turn, plan = self._turn, self._plan
+        results = turn.latest if plan.calculated() or plan.cues else turn.made
+        if plan.cues and not plan.calculated():
+            results = [made for made in results if made.call.name in plan.wanted]
+        return [made for made in results if made.found]

@@ -28,9 +28,8 @@ def numbers(text: str) -> list[float]:
 
 def asks_for_arithmetic(turn: Turn) -> bool:
     """The question names an operation, or has an amount that no call took as a whole value."""
-    taken = {
-        n for made in turn.made for v in made.values if len(v.split()) == 1 for n in numbers(v)
-    }
+    values = (value for made in turn.made if made.found for value in made.values)
+    taken = {number for value in values if " " not in value for number in numbers(value)}
     return bool(amounts(turn.question) - taken or _OPERATIONS & {*stems(turn.question)})
 
 
