@@ -274,3 +274,8 @@ def test_a_tool_that_takes_two_ids_or_a_list_gets_them_all():
     assert offer(guide("Transfer from Ann to Bo.", ANN, bo, tools=tools))["transfer"] == [7, 8]
     [offered] = guide("Remind Ann and Bo.", ANN, bo, tools=tools).menu.tools
     assert offered.parameters["properties"]["members"]["items"] == {"enum": [7, 8]}
+
+
+def test_when_the_asked_tool_stays_down_the_model_is_told_to_say_so():
+    down = *LOANS[:2], OSError("Try later.")
+    assert "could not find" in guide("Ann's loans?", ANN, down, down).reminder

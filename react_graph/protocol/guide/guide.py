@@ -52,6 +52,8 @@ class Guide:
             return _ASK if turn.question.rstrip().endswith(("?", "？")) else _DONE
         if not turn.found:
             return _NOT_FOUND if plan.cues else _OWN_KNOWLEDGE
+        if any(turn.tried(name) and not turn.succeeded(name) for name in plan.wanted):
+            return _NOT_FOUND  # Asked the question, it would make up what the tool did not say.
         return _CALCULATED if plan.calculated() else _ASK
 
     @property
