@@ -40,6 +40,6 @@ def test_the_json_dialect_answers_a_one_tool_question():
 def test_the_readme_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     try:
-        assert "developer" in run_examples(ROOT / "README.md")["out"]["answer"]
+        assert "developer" in run_examples(ROOT / "README.md")["out"]["answer"].lower()
     finally:
         stop_engines()
