@@ -128,7 +128,6 @@ def test_stopping_in_mid_generation_is_quiet_and_leaves_no_server(
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         process_group=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         try:
             assert process.stdout.readline()
